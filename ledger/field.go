@@ -126,6 +126,13 @@ func (f *Field) Hash(e *Event) *Hash { return (*Hash)(f.at(e, f.Kind == KindHash
 
 // IsNull says whether the column is absent from e.
 func (f *Field) IsNull(e *Event) bool {
+	if f.Kind <= KindDecimal { // most columns; this much is inlined
+		return *(*string)(unsafe.Add(unsafe.Pointer(e), f.offset)) == ""
+	}
+	return f.isNullValue(e)
+}
+
+func (f *Field) isNullValue(e *Event) bool {
 	switch f.Kind {
 	case KindInt:
 		return !f.Int(e).Valid
@@ -135,9 +142,7 @@ func (f *Field) IsNull(e *Event) bool {
 		return f.Time(e).IsZero()
 	case KindID:
 		return *f.ID(e) == ID{}
-	case KindHash:
-		return *f.Hash(e) == Hash{}
 	default:
-		return *f.Text(e) == ""
+		return *f.Hash(e) == Hash{}
 	}
 }

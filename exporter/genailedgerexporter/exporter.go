@@ -17,6 +17,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/genai-ledger/genai-ledger/exporter/genailedgerexporter/spool"
+	"github.com/genai-ledger/genai-ledger/internal/handoff"
 	"github.com/genai-ledger/genai-ledger/ledger"
 	"github.com/genai-ledger/genai-ledger/ledger/checkpoint"
 	"github.com/genai-ledger/genai-ledger/ledger/keys"
@@ -112,11 +113,17 @@ func (e *ledgerExporter) shutdown() {
 	}
 }
 
-func (e *ledgerExporter) pushTraces(_ context.Context, traces ptrace.Traces) error {
+func (e *ledgerExporter) pushTraces(ctx context.Context, traces ptrace.Traces) error {
+	if batch := handoff.From(ctx); batch != nil {
+		return e.answer(batch.Records, nil)
+	}
 	return e.answer(openTraces(e.keyring, traces))
 }
 
-func (e *ledgerExporter) pushLogs(_ context.Context, logs plog.Logs) error {
+func (e *ledgerExporter) pushLogs(ctx context.Context, logs plog.Logs) error {
+	if batch := handoff.From(ctx); batch != nil {
+		return e.answer(batch.Records, nil)
+	}
 	return e.answer(openLogs(e.keyring, logs))
 }
 

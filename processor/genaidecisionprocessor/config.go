@@ -3,6 +3,7 @@ package genaidecisionprocessor
 import (
 	"errors"
 
+	"github.com/genai-ledger/genai-ledger/internal/handoff"
 	"github.com/genai-ledger/genai-ledger/ledger/price"
 	"github.com/genai-ledger/genai-ledger/ledger/privacy"
 	"github.com/genai-ledger/genai-ledger/processor/genaidecisionprocessor/dialect"
@@ -20,6 +21,8 @@ type Config struct {
 	Prices string `mapstructure:"prices"`
 	// Privacy says what is kept: the keys vault, clear_arguments and patterns.
 	Privacy privacy.Config `mapstructure:",squash"`
+	// Handoff is filled in by the guard.
+	Handoff handoff.Permit `mapstructure:"guard"`
 }
 
 // Validate refuses settings that could not work.

@@ -9,9 +9,12 @@ import (
 
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/consumer"
+	"go.opentelemetry.io/collector/pdata/plog"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/processorhelper"
 
+	"github.com/genai-ledger/genai-ledger/internal/handoff"
 	"github.com/genai-ledger/genai-ledger/processor/genaidecisionprocessor/internal/metadata"
 )
 
@@ -27,10 +30,32 @@ var readOnly = processorhelper.WithCapabilities(consumer.Capabilities{MutatesDat
 
 func createTraces(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Traces) (processor.Traces, error) {
 	p := &decisionProcessor{config: config.(*Config), settings: settings.TelemetrySettings}
-	return processorhelper.NewTraces(ctx, settings, config, next, p.processTraces, processorhelper.WithStart(p.start), readOnly)
+	if p.config.Handoff.Holds() {
+		inner, err := processorhelper.NewTraces(ctx, settings, config, next, p.handOffTraces, processorhelper.WithStart(p.start), readOnly)
+		return tracesWithBatch{inner}, err
+	}
+	return processorhelper.NewTraces(ctx, settings, config, next, p.sealTraces, processorhelper.WithStart(p.start), readOnly)
 }
 
 func createLogs(ctx context.Context, settings processor.Settings, config component.Config, next consumer.Logs) (processor.Logs, error) {
 	p := &decisionProcessor{config: config.(*Config), settings: settings.TelemetrySettings}
-	return processorhelper.NewLogs(ctx, settings, config, next, p.processLogs, processorhelper.WithStart(p.start), readOnly)
+	if p.config.Handoff.Holds() {
+		inner, err := processorhelper.NewLogs(ctx, settings, config, next, p.handOffLogs, processorhelper.WithStart(p.start), readOnly)
+		return logsWithBatch{inner}, err
+	}
+	return processorhelper.NewLogs(ctx, settings, config, next, p.sealLogs, processorhelper.WithStart(p.start), readOnly)
+}
+
+// The helper gives the next consumer the context that it got, so a batch must be in it from the start.
+type (
+	tracesWithBatch struct{ processor.Traces }
+	logsWithBatch   struct{ processor.Logs }
+)
+
+func (p tracesWithBatch) ConsumeTraces(ctx context.Context, traces ptrace.Traces) error {
+	return p.Traces.ConsumeTraces(handoff.Begin(ctx), traces)
+}
+
+func (p logsWithBatch) ConsumeLogs(ctx context.Context, logs plog.Logs) error {
+	return p.Logs.ConsumeLogs(handoff.Begin(ctx), logs)
 }

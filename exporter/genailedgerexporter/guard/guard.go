@@ -92,7 +92,7 @@ func (c converter) Convert(_ context.Context, conf *confmap.Conf) error {
 	if len(stamp.Vouched) > 0 && c.logger != nil {
 		c.logger.Warn("Full capture rests on components that the guard cannot check", zap.Strings("vouched", stamp.Vouched))
 	}
-	return errors.Join(stampExporters(conf, stamp), enableAdmission(conf, &cfg))
+	return errors.Join(stampExporters(conf, stamp), permitHandoffs(conf, &cfg), enableAdmission(conf, &cfg))
 }
 
 // enableAdmission starts the admission extension wherever it is configured. A second --config file
