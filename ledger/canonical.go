@@ -62,7 +62,7 @@ func (f *Field) appendValue(dst []byte, e *Event) []byte {
 	case KindTime:
 		dst = appendTime(append(dst, '"'), *f.Time(e))
 	case KindID:
-		dst = append(append(dst, '"'), f.ID(e).String()...)
+		dst = f.ID(e).appendText(append(dst, '"'))
 	case KindHash:
 		dst = hex.AppendEncode(append(dst, '"'), f.Hash(e)[:])
 	}

@@ -18,13 +18,40 @@ type JSON string
 
 // CleanText replaces what Postgres refuses: invalid UTF-8 and U+0000.
 func CleanText(text string) string {
-	if utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
+	if isPlainASCII(text) || utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
 		return text
 	}
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
+// isPlainASCII says whether JSON takes text as it is. It tests eight bytes for each branch.
+func isPlainASCII(text string) bool {
+	for ; len(text) >= 8; text = text[8:] {
+		if notPlain[text[0]]|notPlain[text[1]]|notPlain[text[2]]|notPlain[text[3]]|
+			notPlain[text[4]]|notPlain[text[5]]|notPlain[text[6]]|notPlain[text[7]] != 0 {
+			return false
+		}
+	}
+	var seen byte
+	for i := range len(text) {
+		seen |= notPlain[text[i]]
+	}
+	return seen == 0
+}
+
+var notPlain = func() (table [256]byte) {
+	for b := range table {
+		if b < ' ' || b >= utf8.RuneSelf || b == '"' || b == '\\' {
+			table[b] = 1
+		}
+	}
+	return table
+}()
+
 func appendString(dst []byte, text string) []byte {
+	if isPlainASCII(text) { // nearly every column and name
+		return append(append(append(dst, '"'), text...), '"')
+	}
 	dst, _ = jsontext.AppendQuote(dst, text) // it replaces invalid UTF-8, which is all it reports
 	return dst
 }
@@ -100,6 +127,9 @@ func JSONObject(members ...Member) JSON {
 // compareUTF16 orders names as RFC 8785 section 3.2.3 asks. That differs from byte order only
 // between a character above U+FFFF and one above the surrogates.
 func compareUTF16(a, b string) int {
+	for a != "" && b != "" && a[0] == b[0] && a[0] < utf8.RuneSelf {
+		a, b = a[1:], b[1:]
+	}
 	for a != "" && b != "" {
 		ra, na := utf8.DecodeRuneInString(a)
 		rb, nb := utf8.DecodeRuneInString(b)

@@ -81,10 +81,18 @@ func RandomID(at time.Time) ID {
 	return NewID(uint64(at.UnixNano()), digest)
 }
 
-func (id ID) String() string { return uuid.UUID(id).String() }
+func (id ID) String() string { return string(id.appendText(make([]byte, 0, 36))) }
+
+func (id *ID) appendText(dst []byte) []byte {
+	dst = hex.AppendEncode(dst, id[:4])
+	for i := 4; i < 12; i += 2 {
+		dst = hex.AppendEncode(append(dst, '-'), id[i:i+2])
+	}
+	return hex.AppendEncode(dst, id[12:])
+}
 
 // MarshalText writes the id as a UUID.
-func (id ID) MarshalText() ([]byte, error) { return uuid.UUID(id).MarshalText() }
+func (id ID) MarshalText() ([]byte, error) { return id.appendText(nil), nil }
 
 // UnmarshalText reads a UUID, in either case, with or without hyphens.
 func (id *ID) UnmarshalText(text []byte) error { return (*uuid.UUID)(id).UnmarshalText(text) }

@@ -65,7 +65,7 @@ func create(ctx context.Context, set extension.Settings, config component.Config
 	return &admission{gate: newGate(memory, cfg.MaxWait, refused), previousMemory: -1}, nil
 }
 
-const gcPercent = 400
+const gcPercent = 800
 
 func (a *admission) Start(context.Context, component.Host) error {
 	if debug.SetMemoryLimit(-1) == math.MaxInt64 { // a negative limit only reads it

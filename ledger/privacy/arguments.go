@@ -2,6 +2,7 @@ package privacy
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -22,13 +23,36 @@ func (f *Filter) arguments(column, text string) ledger.JSON {
 		f.record.ArgumentsFingerprint = fingerprint(f.keys, text)
 		return `"<string>"`
 	}
-	value := gjson.Parse(text)
-	if value.Type == gjson.String { // encoded twice
-		return f.arguments(column, value.Str)
+	if trim(text)[0] == '"' { // encoded twice
+		return f.arguments(column, gjson.Parse(text).Str)
 	}
 	f.record.ArgumentsFingerprint = fingerprint(f.keys, canonical)
 	s := argumentShaper{Filter: f, column: column, room: maxArgumentValues}
-	return s.value(value, f.clearArguments[f.said.ToolName], 0)
+	return s.value(gjson.Parse(withoutLongValues(text)), f.clearArguments[f.said.ToolName], 0)
+}
+
+// tooLong stands for a string that no label can be.
+var tooLong = `"` + strings.Repeat("x", maxLabelBytes+1) + `"`
+
+// withoutLongValues gives valid JSON the same shape with less to read: gjson goes through each string
+// a byte at a time, once for each level that it lies in.
+func withoutLongValues(text string) string {
+	var short strings.Builder
+	done := 0
+	for quoted, rest := nextString(text); quoted != ""; quoted, rest = nextString(rest) {
+		const longestEscape = len(`\u0000`)
+		long := len(quoted) > len(tooLong) && len(quoted)-(longestEscape-1)*strings.Count(quoted, `\`) > len(tooLong)
+		if long && !strings.HasPrefix(strings.TrimLeft(rest, " \t\r\n"), ":") {
+			short.WriteString(text[done : len(text)-len(rest)-len(quoted)])
+			short.WriteString(tooLong)
+			done = len(text) - len(rest)
+		}
+	}
+	if done == 0 {
+		return text
+	}
+	short.WriteString(text[done:])
+	return short.String()
 }
 
 type argumentShaper struct {

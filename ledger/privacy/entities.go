@@ -45,11 +45,11 @@ func normalEntity(value string) string {
 		}
 	}
 	value = fold(strings.ReplaceAll(value, "%40", "@"))
-	if strings.ContainsAny(value, "@:") || strings.Count(value, ".") == 3 {
+	if strings.Contains(value, "@") || strings.Contains(value, ":") || strings.Count(value, ".") == 3 {
 		return value
 	}
 	return strings.Map(func(r rune) rune {
-		if unicode.IsSpace(r) || strings.ContainsRune("-.()+", r) {
+		if r == '-' || r == '.' || r == '(' || r == ')' || r == '+' || unicode.IsSpace(r) {
 			return -1
 		}
 		return r
@@ -117,13 +117,13 @@ func (f *Filter) addEntities(members []ledger.Member, column string) []ledger.Me
 	if len(listed) < len(f.entities) {
 		f.notes.Add(column, ledger.Cut)
 	}
-	var kinds, tokens, confidences [maxEntities]ledger.JSON
-	for i, e := range listed {
-		kinds[i], tokens[i], confidences[i] = e.kind, e.token, e.confidence
+	kinds, tokens, confidences := make([]ledger.JSON, 0, 8), make([]ledger.JSON, 0, 8), make([]ledger.JSON, 0, 8)
+	for _, e := range listed {
+		kinds, tokens, confidences = append(kinds, e.kind), append(tokens, e.token), append(confidences, e.confidence)
 	}
 	return append(members,
 		ledger.Member{Name: "entities_detected", Value: ledger.JSONInt(int64(len(f.entities)))},
-		ledger.Member{Name: "entity_types", Value: ledger.JSONArray(kinds[:len(listed)]...)},
-		ledger.Member{Name: "token_ids", Value: ledger.JSONArray(tokens[:len(listed)]...)},
-		ledger.Member{Name: "detection_confidence", Value: ledger.JSONArray(confidences[:len(listed)]...)})
+		ledger.Member{Name: "entity_types", Value: ledger.JSONArray(kinds...)},
+		ledger.Member{Name: "token_ids", Value: ledger.JSONArray(tokens...)},
+		ledger.Member{Name: "detection_confidence", Value: ledger.JSONArray(confidences...)})
 }

@@ -8,6 +8,7 @@ package privacy
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,6 +66,11 @@ func (p *Policy) NewFilter() *Filter {
 	return &Filter{Policy: p, received: time.Now(), people: map[scoped]ledger.Person{}, shared: map[scoped]string{}, tokens: map[string]bool{}}
 }
 
+// admitted are the columns that admit fills in. The rest are the ledger's own, or have a step to themselves.
+var admitted = slices.DeleteFunc(slices.Clone(ledger.Fields), func(field *ledger.Field) bool {
+	return field.Rule == ledger.RuleOwn || field.Rule == ledger.RuleHex || field.Rule == ledger.RuleSummary
+})
+
 // Apply overwrites record with what may be stored of step, and adds to the step's notes. It cannot
 // fail: whatever the step holds, the store accepts the record. The caller has checked the tenant.
 func (f *Filter) Apply(step *ledger.Step, record *ledger.Record) {
@@ -75,8 +81,8 @@ func (f *Filter) Apply(step *ledger.Step, record *ledger.Record) {
 	f.identify(step.Turn)
 	f.setTimes(step)
 	f.notePeople()
-	for _, field := range ledger.Fields {
-		if field.Rule != ledger.RuleOwn && !field.IsNull(f.said) {
+	for _, field := range admitted {
+		if !field.IsNull(f.said) {
 			f.admit(field)
 		}
 	}

@@ -94,7 +94,7 @@ func (a *Appender) AppendTx(ctx context.Context, tx pgx.Tx, records ...*ledger.R
 		return Result{}, err
 	}
 	parts := split(records)
-	if _, err := a.write(ctx, tx, parts, callerWait, everyID); err != nil {
+	if _, err := a.write(ctx, tx, parts, strategy{locking: callerWait, search: everyID}); err != nil {
 		return Result{}, err
 	}
 	for _, p := range parts {
@@ -108,7 +108,7 @@ func (a *Appender) AppendTx(ctx context.Context, tx pgx.Tx, records ...*ledger.R
 }
 
 // write appends the parts. One whose tenant cannot be written gets its own error, and the rest go on.
-func (a *Appender) write(ctx context.Context, tx pgx.Tx, parts []*part, locking lockMode, search idSearch) (*transaction, error) {
+func (a *Appender) write(ctx context.Context, tx pgx.Tx, parts []*part, s strategy) (*transaction, error) {
 	pins := a.pins.Load()
 	if held := a.keyring.Refresh(); pins == nil || held > len(pins.Receipts) || time.Since(pins.at) > pinsLast {
 		var err error
@@ -117,8 +117,8 @@ func (a *Appender) write(ctx context.Context, tx pgx.Tx, parts []*part, locking 
 		}
 		a.pins.Store(pins)
 	}
-	t := newTransaction(tx, a.keyring, parts)
-	if err := t.lockAndRead(ctx, locking); err != nil {
+	t := newTransaction(tx, a.keyring, parts, s)
+	if err := t.lockAndRead(ctx); err != nil {
 		return nil, err
 	}
 	if a.options.Clock != nil {
@@ -129,19 +129,38 @@ func (a *Appender) write(ctx context.Context, tx pgx.Tx, parts []*part, locking 
 			c.refusal = a.prepare(c, pins.Pins, t.now.UTC().Truncate(time.Microsecond))
 		}
 	}
-	if err := t.findEarlier(ctx, search); err != nil {
+	if err := t.findEarlier(ctx); err != nil {
 		return nil, err
 	}
 	t.admit()
 	if len(t.fresh) == 0 {
-		return t, awaitStandby(ctx, tx, parts)
-	}
-	if dayOf(t.now) != a.partitionedDay.Load() {
-		if _, err := tx.Exec(ctx, `select genai_ledger.ensure_partitions($1)`, t.now); err != nil {
+		if err := t.claim(ctx); err != nil { // the first copies may be the leader's
 			return nil, err
 		}
+		return t, awaitStandby(ctx, tx, parts)
+	}
+	if err := a.ensurePartitions(ctx, tx, t.now); err != nil {
+		return nil, err
 	}
 	return t, t.write(ctx)
+}
+
+// ensurePartitions asks once a day. A partition that this transaction made may yet be rolled back, so
+// only an older one settles it.
+func (a *Appender) ensurePartitions(ctx context.Context, tx pgx.Tx, now time.Time) error {
+	if dayOf(now) == a.partitionedDay.Load() {
+		return nil
+	}
+	var settled bool
+	batch := new(pgx.Batch)
+	batch.Queue(`select genai_ledger.ensure_partitions($1)`, now)
+	batch.Queue(`select exists (select from pg_class where oid = to_regclass($1) and age(xmin) > 0)`, "genai_ledger."+partitionOf(now)).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&settled) })
+	err := tx.SendBatch(ctx, batch).Close()
+	if err == nil && settled {
+		a.partitionedDay.Store(dayOf(now))
+	}
+	return err
 }
 
 // prepare chooses the key for a locked chain's new rows, or says why it may have none.
@@ -172,11 +191,8 @@ func awaitStandby(ctx context.Context, tx pgx.Tx, parts []*part) error {
 	return err
 }
 
-// committed notes what a commit has made certain.
+// committed reports the rows of a commit.
 func (a *Appender) committed(t *transaction) {
-	if len(t.fresh) > 0 {
-		a.partitionedDay.Store(dayOf(t.now))
-	}
 	for _, c := range t.chains {
 		if a.options.Committed != nil && len(c.commit.Hashes) > 0 {
 			a.options.Committed(c.commit)

@@ -34,8 +34,8 @@ var (
 
 // chain is one tenant's chain within a transaction.
 type chain struct {
-	head    Head  // moves as rows are signed
-	readSeq int64 // where the head was, for the compare-and-set
+	head    Head // moves as rows are signed
+	read    Head // where it was, for the compare-and-set
 	key     *keys.Receipt
 	commit  Commit // what this transaction adds
 	refusal error  // why the tenant is left out of this transaction
@@ -87,7 +87,7 @@ func (all chains) queueRead(batch *pgx.Batch) {
 	batch.Queue(selectHeads+`where tenant_id = any($1)`, all.tenants()).Query(func(rows pgx.Rows) error {
 		heads, err := pgx.CollectRows(rows, scanHead)
 		for _, head := range heads {
-			all[head.Tenant].head, all[head.Tenant].readSeq = head, head.Seq
+			all[head.Tenant].head, all[head.Tenant].read = head, head
 		}
 		return err
 	})
@@ -122,9 +122,9 @@ func (all chains) queueWrite(batch *pgx.Batch) {
 	var hashes [][]byte
 	var times []time.Time
 	for _, c := range all {
-		if c.head.Seq != c.readSeq {
+		if c.head.Seq != c.read.Seq {
 			tenants, chainIDs = append(tenants, c.head.Tenant), append(chainIDs, c.head.ChainID)
-			from, to = append(from, c.readSeq), append(to, c.head.Seq)
+			from, to = append(from, c.read.Seq), append(to, c.head.Seq)
 			hashes, times = append(hashes, c.head.RowHash[:]), append(times, c.head.RecordedAt)
 		}
 	}

@@ -81,14 +81,27 @@ func (d *derived) queueRead(batch *pgx.Batch) {
 			&t.inherited[0], &t.inherited[1], &t.inherited[2], &t.inherited[3], &basis,
 		}, func() {
 			copy(t.basis[:], basis)
-			t.storedEvents, t.storedInherited = t.events, t.inherited
-			*d.traces[key] = t
+			*d.traces[key] = t.asStored()
 		})
 	}
 	if len(d.sessions) > 0 {
 		var last [16]byte
 		queueEach(batch, readSessions, keysOf(d.sessions), []any{&key.tenant, &key.id, &last},
 			func() { d.sessions[key].lastEventID = last })
+	}
+}
+
+// inherit takes the rows as a leader's commit will leave them.
+func (d *derived) inherit(leader *derived) {
+	for key, t := range d.traces {
+		if theirs := leader.traces[key]; theirs != nil {
+			*t = theirs.asStored()
+		}
+	}
+	for key, s := range d.sessions {
+		if theirs := leader.sessions[key]; theirs != nil {
+			s.lastEventID = theirs.lastEventID
+		}
 	}
 }
 

@@ -29,6 +29,17 @@ type earlier struct {
 	spans map[spanKey]struct{}
 }
 
+// inherit takes in those of a leader's rows that a record repeats.
+func (e *earlier) inherit(leader *earlier, r *ledger.Record) {
+	if _, ok := leader.ids[r.EventID]; ok {
+		e.ids[r.EventID] = struct{}{}
+	}
+	key := spanKey{r.TenantID, r.TraceID, r.SpanID}
+	if _, ok := leader.spans[key]; ok {
+		e.spans[key] = struct{}{}
+	}
+}
+
 // hasOwnSpanID is false for log records and span events, which share the id of their span.
 func hasOwnSpanID(e *ledger.Event) bool { return e.Source == ledger.SourceSpan && e.SpanID != "" }
 
@@ -39,17 +50,19 @@ const findSpans = `select s.* from unnest($1::text[], $2::text[], $3::text[]) as
 
 // findEarlier is one round trip, or none if every trace is new. It looks for span ids only in the
 // partitions that can hold their traces.
-func (t *transaction) findEarlier(ctx context.Context, search idSearch) error {
+func (t *transaction) findEarlier(ctx context.Context) error {
 	var ids [][16]byte
 	var tenants, traces, spans []string
-	since, records := t.now, 0
+	since, records := t.now, rowsIn(t.parts)
+	t.earlier = &earlier{make(map[ledger.ID]struct{}, records), make(map[spanKey]struct{}, records)}
 	for _, p := range t.parts {
-		records += len(p.records)
 		for _, r := range p.records {
 			trace := t.derived.traces[tenantKey{r.TenantID, r.TraceID}]
 			known := trace != nil && trace.events > 0
-			if known || trace == nil || search == everyID {
-				ids = append(ids, r.EventID)
+			if known || trace == nil || t.search == everyID {
+				if ids = append(ids, r.EventID); t.leader != nil {
+					t.earlier.inherit(t.leader.earlier, r)
+				}
 			}
 			if known && hasOwnSpanID(&r.Event) {
 				tenants, traces, spans = append(tenants, r.TenantID), append(traces, r.TraceID), append(spans, r.SpanID)
@@ -57,7 +70,6 @@ func (t *transaction) findEarlier(ctx context.Context, search idSearch) error {
 			}
 		}
 	}
-	t.earlier = &earlier{make(map[ledger.ID]struct{}, records), make(map[spanKey]struct{}, records)}
 	if len(ids) == 0 {
 		return nil
 	}

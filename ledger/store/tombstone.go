@@ -65,20 +65,50 @@ func QueueTombstones(batch *pgx.Batch, pending bool, tombstones []Tombstone) {
 // erasures holds the tombstones that concern a transaction's records.
 type erasures struct {
 	keyring  *keys.Keyring
+	wanted   []string
 	erasedAt map[tenantKey]time.Time // the latest for each key
 	added    []Tombstone
 }
 
 func (e *erasures) queueRead(batch *pgx.Batch, wanted []string) {
-	if len(wanted) == 0 {
+	e.wanted = wanted
+	e.queueEach(batch, func(t *Tombstone) error { e.note(t); return nil })
+}
+
+// queueRecheck fails the batch if a tombstone has come since queueRead.
+func (e *erasures) queueRecheck(batch *pgx.Batch) {
+	e.queueEach(batch, func(t *Tombstone) error {
+		if e.isNews(t) {
+			return errOvertaken
+		}
+		return nil
+	})
+}
+
+func (e *erasures) queueEach(batch *pgx.Batch, each func(*Tombstone) error) {
+	if len(e.wanted) == 0 {
 		return
 	}
-	var t Tombstone
-	queueEach(batch, SelectTombstones+`where key = any($1)`, []any{wanted}, []any{&t.Tenant, &t.Key, &t.ErasedAt, &t.KeyID, &t.MAC}, func() {
-		if key := (tenantKey{t.Tenant, t.Key}); t.Genuine(e.keyring) && t.ErasedAt.After(e.erasedAt[key]) {
-			e.erasedAt[key] = t.ErasedAt
-		}
+	batch.Queue(SelectTombstones+`where key = any($1)`, e.wanted).Query(func(rows pgx.Rows) error {
+		var t Tombstone
+		_, err := pgx.ForEachRow(rows, []any{&t.Tenant, &t.Key, &t.ErasedAt, &t.KeyID, &t.MAC}, func() error {
+			if !t.Genuine(e.keyring) {
+				return nil
+			}
+			return each(&t)
+		})
+		return err
 	})
+}
+
+func (e *erasures) isNews(t *Tombstone) bool {
+	return t.ErasedAt.After(e.erasedAt[tenantKey{t.Tenant, t.Key}])
+}
+
+func (e *erasures) note(t *Tombstone) {
+	if e.isNews(t) {
+		e.erasedAt[tenantKey{t.Tenant, t.Key}] = t.ErasedAt
+	}
 }
 
 func (e *erasures) coversRun(row *ledger.Event) bool {

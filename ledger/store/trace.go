@@ -36,6 +36,13 @@ type trace struct {
 	stated          map[runContext]struct{} // by this transaction's rows
 }
 
+// asStored returns the trace as the next transaction finds it.
+func (t *trace) asStored() trace {
+	stored := *t
+	stored.storedEvents, stored.storedInherited, stored.stated = t.events, t.inherited, nil
+	return stored
+}
+
 func (t *trace) add(row *ledger.Event) {
 	end := row.EndedAt
 	if end.IsZero() {

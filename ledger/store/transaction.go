@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -16,6 +17,7 @@ import (
 // the locks and reads what the new rows depend on, findEarlier and admit pick the records that are new,
 // and write signs and stores them. A crash at any stage leaves nothing, since the commit comes last.
 type transaction struct {
+	strategy
 	tx    pgx.Tx
 	parts []*part
 	now   time.Time
@@ -28,13 +30,21 @@ type transaction struct {
 	fresh []*ledger.Record
 }
 
-func newTransaction(tx pgx.Tx, keyring *keys.Keyring, parts []*part) *transaction {
-	return &transaction{tx: tx, parts: parts, chains: newChains(keyring, parts), derived: newDerived(), personal: newPersonal(keyring)}
+// strategy is how a transaction goes about its work. The rows are the same under any.
+type strategy struct {
+	locking lockMode
+	search  idSearch
+	leader  *leader            // if set, the locks are taken after the COPY
+	signed  func(*transaction) // if set, is called once the last row is signed
+}
+
+func newTransaction(tx pgx.Tx, keyring *keys.Keyring, parts []*part, s strategy) *transaction {
+	return &transaction{strategy: s, tx: tx, parts: parts, chains: newChains(keyring, parts), derived: newDerived(), personal: newPersonal(keyring)}
 }
 
 // lockAndRead is one round trip. Each statement sees what was committed before it starts, so those
 // after the lock see all that the lock's last holder wrote.
-func (t *transaction) lockAndRead(ctx context.Context, locking lockMode) error {
+func (t *transaction) lockAndRead(ctx context.Context) error {
 	for _, p := range t.parts {
 		for _, record := range p.records {
 			t.derived.want(&record.Event)
@@ -42,14 +52,19 @@ func (t *transaction) lockAndRead(ctx context.Context, locking lockMode) error {
 		}
 	}
 	batch := new(pgx.Batch)
-	t.chains.queueLock(batch, locking)
+	if t.leader == nil {
+		t.chains.queueLock(batch, t.locking)
+		t.chains.queueRead(batch)
+	}
 	batch.Queue(`lock table only genai_ledger.events in row exclusive mode`) // as a COPY to it would, before its partition
-	t.chains.queueRead(batch)
 	batch.Queue(`select clock_timestamp()`).QueryRow(func(row pgx.Row) error { return row.Scan(&t.now) })
 	t.derived.queueRead(batch)
 	t.personal.queueRead(batch)
 	if err := t.tx.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("lock and read the chain: %w", err)
+	}
+	if t.leader != nil {
+		t.inherit()
 	}
 	return nil
 }
@@ -88,11 +103,17 @@ func (t *transaction) write(ctx context.Context) error {
 			row.PreviousEventID = t.derived.add(&row)
 			chain.sign(&row, &hasher)
 			ids, seqs, tenants = append(ids, row.EventID), append(seqs, row.Seq.V), append(tenants, row.TenantID)
+			if len(ids) == len(t.fresh) && t.signed != nil {
+				t.signed(t)
+			}
 			return appendColumns(dst, fields, &row)
 		})
 		if err != nil {
 			return err
 		}
+	}
+	if err := t.claim(ctx); err != nil {
+		return err
 	}
 	batch := new(pgx.Batch)
 	batch.Queue(`insert into genai_ledger.event_ids (event_id, seq, tenant_id)
@@ -106,14 +127,15 @@ func (t *transaction) write(ctx context.Context) error {
 	return nil
 }
 
+func partitionOf(recordedAt time.Time) string { return recordedAt.UTC().Format("events_2006_01") }
+
 // byPartition groups the fresh records by the partition of their recorded_at. COPY must name the
 // partition, as it refuses events itself, whose row-level security confines the auditors.
 func (t *transaction) byPartition() map[string][]*ledger.Record {
-	name := func(recordedAt time.Time) string { return recordedAt.UTC().Format("events_2006_01") }
-	current, ahead := name(t.now), map[string]string{}
+	current, ahead := partitionOf(t.now), map[string]string{}
 	for tenant, c := range t.chains {
 		if c.head.RecordedAt.After(t.now) { // the clock has stepped back
-			ahead[tenant] = name(c.head.RecordedAt)
+			ahead[tenant] = partitionOf(c.head.RecordedAt)
 		}
 	}
 	if len(ahead) == 0 {
@@ -135,12 +157,14 @@ var writerColumns = map[string]bool{
 
 // usedColumns leaves out of the COPY the columns that are NULL in every row, which is most of them.
 func usedColumns(records []*ledger.Record) (fields []*ledger.Field, names []string) {
+	unused := slices.DeleteFunc(slices.Clone(ledger.Fields), func(field *ledger.Field) bool {
+		return writerColumns[field.Name] || field.Rule == ledger.RulePerson || field.Rule == ledger.RuleActor
+	})
+	for _, record := range records { // a record at a time, as a group is larger than the processor's cache
+		unused = slices.DeleteFunc(unused, func(field *ledger.Field) bool { return !field.IsNull(&record.Event) })
+	}
 	for _, field := range ledger.Fields {
-		used := writerColumns[field.Name] || field.Rule == ledger.RulePerson || field.Rule == ledger.RuleActor
-		for i := 0; !used && i < len(records); i++ {
-			used = !field.IsNull(&records[i].Event)
-		}
-		if used {
+		if !slices.Contains(unused, field) {
 			fields, names = append(fields, field), append(names, field.Name)
 		}
 	}

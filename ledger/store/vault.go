@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -80,6 +81,21 @@ func (p *personal) queueRead(batch *pgx.Batch) {
 		queueEach(batch, `select k.*, t.* from unnest($1::text[], $2::text[]) as k (tenant_id, fingerprint),
 			lateral (select digest from genai_ledger.vault_texts t where t.fingerprint = k.fingerprint and t.tenant_id = k.tenant_id limit 1) t`,
 			keysOf(p.texts), []any{&key.tenant, &key.id, &digest}, func() { p.texts[key].digest = digest })
+	}
+}
+
+// inherit takes in the people, shared texts and tombstones that a leader's commit will add.
+func (p *personal) inherit(leader *personal) {
+	for lookup, name := range p.people.pseudonyms {
+		p.people.pseudonyms[lookup] = cmp.Or(name, leader.people.pseudonyms[lookup])
+	}
+	for key, text := range p.texts {
+		if theirs := leader.texts[key]; theirs != nil {
+			text.digest = cmp.Or(text.digest, theirs.digest)
+		}
+	}
+	for _, tombstone := range leader.erasures.added {
+		p.erasures.note(&tombstone)
 	}
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -15,10 +16,12 @@ import (
 )
 
 const (
-	maxGroups       = 2                // transactions at once, besides those that wait for another process's lock
+	maxGroups       = 2                // at once, besides those that wait for another process's lock; following needs it to be 2
 	maxGroupRows    = 2000             // few enough that, under load, the next group is prepared while one commits
 	maxGroupTenants = 256              // each takes a slot in the server's lock table
 	groupTimeout    = 15 * time.Second // ends a hung connection, and a part's wait for a lock
+	minFollowerRows = 1500             // fewer do better to wait, and share the cost of a transaction with more
+	followerPause   = 5 * time.Second  // after a follower failed: its COPY was wasted, and the next may be too
 )
 
 // ErrClosed reports an Append after Close.
@@ -33,12 +36,15 @@ type Writer struct {
 	db       *pgxpool.Pool
 	appender *Appender
 
-	mu      sync.Mutex
-	waiting []*part
-	busy    map[string]bool // tenants in a running transaction
-	running int
-	closed  bool
-	workers sync.WaitGroup
+	mu         sync.Mutex
+	waiting    []*part
+	queued     int64          // parts so far
+	busy       map[string]int // running transactions, by tenant
+	running    int
+	leader     *leader // the transaction that the next may follow, if any
+	followFrom time.Time
+	closed     bool
+	workers    sync.WaitGroup
 }
 
 // part is one tenant's share of a request, no larger than a group.
@@ -48,6 +54,7 @@ type part struct {
 	result  Result
 	err     error
 
+	number    int64 // in order of arrival
 	queued    time.Time
 	abandoned <-chan struct{}
 	done      chan<- *part
@@ -55,7 +62,7 @@ type part struct {
 
 // NewWriter returns a writer that signs with the keyring. The caller closes db after the writer.
 func NewWriter(db *pgxpool.Pool, keyring *keys.Keyring, options Options) *Writer {
-	return &Writer{db: db, appender: NewAppender(keyring, options), busy: map[string]bool{}}
+	return &Writer{db: db, appender: NewAppender(keyring, options), busy: map[string]int{}}
 }
 
 // Append returns nil only when every record is committed, now or earlier. After an error some may be
@@ -72,7 +79,10 @@ func (w *Writer) Append(ctx context.Context, records ...*ledger.Record) (total R
 		w.mu.Unlock()
 		return total, ErrClosed
 	}
-	w.waiting = append(w.waiting, parts...)
+	for _, p := range parts {
+		w.queued++
+		p.number, w.waiting = w.queued, append(w.waiting, p)
+	}
 	w.dispatch()
 	w.mu.Unlock()
 
@@ -113,47 +123,77 @@ func split(records []*ledger.Record) (parts []*part) {
 	return parts
 }
 
+func rowsIn(parts []*part) (rows int) {
+	for _, p := range parts {
+		rows += len(p.records)
+	}
+	return rows
+}
+
 // dispatch starts as many groups as there is room for. The caller holds mu.
 func (w *Writer) dispatch() {
 	for w.running < maxGroups {
-		group := w.takeGroup()
-		if len(group) == 0 {
+		w.waiting = slices.DeleteFunc(w.waiting, (*part).isAbandoned)
+		if group := w.nextGroup(func(tenant string) bool { return w.busy[tenant] == 0 }); group != nil {
+			w.start(group, func() { w.run(group) })
+			continue
+		}
+		leader := w.leader
+		if leader == nil || time.Now().Before(w.followFrom) {
 			return
 		}
-		w.running++
-		w.workers.Go(func() { w.run(group) })
+		group := w.nextGroup(leader.leads)
+		if rowsIn(group) < minFollowerRows {
+			return
+		}
+		w.leader = nil
+		w.start(group, func() { w.follow(group, leader) })
 	}
 }
 
-// takeGroup removes the next group from waiting, and keeps each tenant's parts in order.
-func (w *Writer) takeGroup() (group []*part) {
-	tenants, rows, full := map[string]bool{}, 0, false
-	w.waiting = slices.DeleteFunc(w.waiting, func(p *part) bool {
-		select {
-		case <-p.abandoned:
-			return true
-		default:
-		}
-		if w.busy[p.tenant] {
-			return false
-		}
-		if full = full || rows+len(p.records) > maxGroupRows || len(tenants) == maxGroupTenants; full {
-			return false
-		}
-		tenants[p.tenant], rows, group = true, rows+len(p.records), append(group, p)
+func (p *part) isAbandoned() bool {
+	select {
+	case <-p.abandoned:
 		return true
-	})
-	for tenant := range tenants {
-		w.busy[tenant] = true
+	default:
+		return false
+	}
+}
+
+// nextGroup returns the first waiting parts of the tenants that may go, and so keeps each tenant's in order.
+func (w *Writer) nextGroup(mayGo func(tenant string) bool) (group []*part) {
+	tenants, rows := map[string]bool{}, 0
+	for _, p := range w.waiting {
+		if !mayGo(p.tenant) {
+			continue
+		}
+		if rows += len(p.records); rows > maxGroupRows || len(tenants) == maxGroupTenants {
+			break
+		}
+		tenants[p.tenant], group = true, append(group, p)
 	}
 	return group
+}
+
+// start takes a group, which is in the order of waiting, out of it.
+func (w *Writer) start(group []*part, run func()) {
+	w.waiting = slices.DeleteFunc(w.waiting, func(p *part) bool {
+		taken := len(group) > 0 && group[0] == p
+		if taken {
+			w.busy[p.tenant]++
+			group = group[1:]
+		}
+		return taken
+	})
+	w.running++
+	w.workers.Go(run)
 }
 
 // run commits a group. Tenants that another process has locked are left for a second transaction,
 // which waits for them without holding up the rest. That wait is short, and those that outlast it go
 // back to the queue, so that a stuck tenant cannot keep the ones that waited beside it.
 func (w *Writer) run(group []*part) {
-	w.commit(group, skipLocked)
+	w.commit(group, strategy{locking: skipLocked})
 	var finished, locked []*part
 	for _, p := range group {
 		if errors.Is(p.err, errLocked) {
@@ -164,24 +204,42 @@ func (w *Writer) run(group []*part) {
 	}
 	w.finish(finished, 1)
 	if len(locked) > 0 {
-		w.commit(locked, waitForLocks)
+		w.commit(locked, strategy{locking: waitForLocks})
 		w.finish(locked, 0)
 	}
+}
+
+// follow commits a group behind a leader. After any failure the group goes back to the queue, and the
+// transaction that then takes it, with the lock from the start, has the last word.
+func (w *Writer) follow(group []*part, leader *leader) {
+	if w.attempt(group, strategy{leader: leader}) != nil {
+		for _, p := range group {
+			p.err = errOvertaken
+		}
+	}
+	w.finish(group, 1)
 }
 
 func (w *Writer) finish(parts []*part, freedSlots int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var again []*part
+	before := len(w.waiting)
 	for _, p := range parts {
-		delete(w.busy, p.tenant)
-		if RefusedWith(p.err, LockNotAvailable) && time.Since(p.queued) < groupTimeout {
-			again = append(again, p)
-		} else {
+		if w.busy[p.tenant]--; w.busy[p.tenant] == 0 {
+			delete(w.busy, p.tenant)
+		}
+		switch {
+		case errors.Is(p.err, errOvertaken):
+			w.waiting, w.followFrom = append(w.waiting, p), time.Now().Add(followerPause)
+		case RefusedWith(p.err, LockNotAvailable) && time.Since(p.queued) < groupTimeout:
+			w.waiting = append(w.waiting, p)
+		default:
 			p.done <- p
 		}
 	}
-	w.waiting = slices.Insert(w.waiting, 0, again...)
+	if len(w.waiting) > before {
+		slices.SortFunc(w.waiting, func(a, b *part) int { return cmp.Compare(a.number, b.number) })
+	}
 	w.running -= freedSlots
 	w.dispatch()
 }
@@ -190,28 +248,49 @@ func (w *Writer) finish(parts []*part, freedSlots int) {
 const beginWrite = `begin isolation level read committed; ` + holderSettings + `; set local lock_timeout = '10s';
 	set local enable_seqscan = off; set local enable_hashjoin = off; set local enable_mergejoin = off; set local jit = off`
 
-// commit runs one transaction, and leaves its outcome in each part.
-func (w *Writer) commit(parts []*part, locking lockMode) {
-	// The transaction belongs to no one request, so none of them can cancel it.
-	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
-	defer cancel()
-	var written *transaction
-	attempt := func(search idSearch) error {
-		return pgx.BeginTxFunc(ctx, w.db, pgx.TxOptions{BeginQuery: beginWrite}, func(tx pgx.Tx) (err error) {
-			written, err = w.appender.write(ctx, tx, parts, locking, search)
-			return err
-		})
-	}
-	err := attempt(idsOfKnownTraces)
+// commit leaves the outcome of a transaction in each part.
+func (w *Writer) commit(parts []*part, s strategy) {
+	err := w.attempt(parts, s)
 	if RefusedWith(err, uniqueViolation) {
-		err = attempt(everyID)
+		s.search = everyID
+		err = w.attempt(parts, s)
 	}
 	if err != nil {
 		w.appender.forget()
 		for _, p := range parts {
 			p.err = err
 		}
-		return
 	}
-	w.appender.committed(written)
+}
+
+// attempt runs one transaction, and offers it as a leader unless it had to wait for another process.
+func (w *Writer) attempt(parts []*part, s strategy) error {
+	// The transaction belongs to no one request, so none of them can cancel it.
+	ctx, cancel := context.WithTimeout(context.Background(), groupTimeout)
+	offer := &leader{ended: make(chan struct{})}
+	if s.locking == skipLocked {
+		s.signed = func(t *transaction) {
+			w.mu.Lock()
+			defer w.mu.Unlock()
+			if ctx.Err() == nil { // the driver may still read rows after its connection has failed
+				offer.transaction, w.leader = t, offer
+				w.dispatch()
+			}
+		}
+	}
+	var written *transaction
+	err := pgx.BeginTxFunc(ctx, w.db, pgx.TxOptions{BeginQuery: beginWrite}, func(tx pgx.Tx) (err error) {
+		written, err = w.appender.write(ctx, tx, parts, s)
+		return err
+	})
+	if offer.committed = err == nil; offer.committed {
+		w.appender.committed(written)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if cancel(); w.leader == offer {
+		w.leader = nil
+	}
+	close(offer.ended)
+	return err
 }

@@ -138,6 +138,10 @@ func scan(dst []Entity, text string, label bool) []Entity {
 	s := scanner{text: text, label: label}
 	first := len(dst)
 	for i := nextTrigger(text, 0); i < len(text); i = nextTrigger(text, i) {
+		if end := smallNumberEnd(text, i); end > i {
+			i = end
+			continue
+		}
 		e, next := s.at(i)
 		if e.Type == "" {
 			i = max(i+1, next)

@@ -109,6 +109,22 @@ func (n *number) read(s *scanner, start, end int) {
 	}
 }
 
+// smallNumberEnd passes over a count or an amount that stands by itself, such as 30 or 49.90. Most
+// triggers in prose are one, and no entity has so few digits. It returns start for anything else.
+func smallNumberEnd(t string, start int) int {
+	if byteAt(t, start-1) != ' ' {
+		return start
+	}
+	end := skip(t, start, digit)
+	if end > start && byteAt(t, end) == '.' {
+		end = skip(t, end+1, digit)
+	}
+	if end-start >= 7 || byteAt(t, end) != ' ' || is(t, end+1, digit) || is(t, end+2, digit) {
+		return start
+	}
+	return end
+}
+
 // number examines the digits text[start:end] and the groups that follow them.
 func (s *scanner) number(start, end int) (Entity, int) {
 	t := s.text

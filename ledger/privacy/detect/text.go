@@ -1,6 +1,8 @@
 package detect
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -51,7 +53,9 @@ func nextTrigger(t string, i int) int {
 		b := t[i : i+8]
 		if (classes[b[0]]|classes[b[1]]|classes[b[2]]|classes[b[3]]|
 			classes[b[4]]|classes[b[5]]|classes[b[6]]|classes[b[7]])&trigger != 0 {
-			break
+			found := [8]byte{byte(classes[b[0]]), byte(classes[b[1]]), byte(classes[b[2]]), byte(classes[b[3]]),
+				byte(classes[b[4]]), byte(classes[b[5]]), byte(classes[b[6]]), byte(classes[b[7]])}
+			return i + bits.TrailingZeros64(binary.LittleEndian.Uint64(found[:])&(uint64(trigger)*0x0101010101010101))/8
 		}
 	}
 	for i < len(t) && classes[t[i]]&trigger == 0 {

@@ -124,7 +124,11 @@ func (r *Reader) dialects(yield func(*dialect) bool) {
 
 // withoutIndexes appends key with N for each numeric segment. It returns nil if there is none.
 func withoutIndexes(dst []byte, key string) []byte {
-	if !strings.ContainsAny(key, "0123456789") {
+	digit := false
+	for i := range len(key) { // for every attribute, where ContainsAny would build its set each time
+		digit = digit || key[i]-'0' <= 9
+	}
+	if !digit {
 		return nil
 	}
 	for segment := range strings.SplitSeq(key, ".") {
