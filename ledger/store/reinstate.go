@@ -51,14 +51,13 @@ func reinstate(ctx context.Context, tx pgx.Tx, rows []ledger.Event) error {
 	if err := putBack(ctx, tx, rows); err != nil {
 		return err
 	}
-	var ids [][16]byte
-	var seqs []int64
+	var ids placedIDs
 	for i := range rows {
 		known.add(&rows[i])
-		ids, seqs = append(ids, rows[i].EventID), append(seqs, rows[i].Seq.V)
+		ids.add(&rows[i])
 	}
 	writes := new(pgx.Batch)
-	writes.Queue(`insert into genai_ledger.event_ids (event_id, seq, tenant_id) select unnest($1::uuid[]), unnest($2::bigint[]), $3`, ids, seqs, rows[0].TenantID)
+	ids.queueWrite(writes)
 	known.queueWrite(writes)
 	return tx.SendBatch(ctx, writes).Close()
 }

@@ -89,7 +89,7 @@ func (t *transaction) admit() {
 func (t *transaction) write(ctx context.Context) error {
 	t.personal.erasures.extend(t.fresh)
 	fields, columns := usedColumns(t.fresh)
-	ids, seqs, tenants := make([][16]byte, 0, len(t.fresh)), make([]int64, 0, len(t.fresh)), make([]string, 0, len(t.fresh))
+	ids := make(placedIDs, 0, len(t.fresh))
 	var row ledger.Event
 	var hasher ledger.Hasher
 	for partition, records := range t.byPartition() {
@@ -102,8 +102,7 @@ func (t *transaction) write(ctx context.Context) error {
 			t.personal.fill(&row, record)
 			row.PreviousEventID = t.derived.add(&row)
 			chain.sign(&row, &hasher)
-			ids, seqs, tenants = append(ids, row.EventID), append(seqs, row.Seq.V), append(tenants, row.TenantID)
-			if len(ids) == len(t.fresh) && t.signed != nil {
+			if ids.add(&row); len(ids) == len(t.fresh) && t.signed != nil {
 				t.signed(t)
 			}
 			return appendColumns(dst, fields, &row)
@@ -116,8 +115,7 @@ func (t *transaction) write(ctx context.Context) error {
 		return err
 	}
 	batch := new(pgx.Batch)
-	batch.Queue(`insert into genai_ledger.event_ids (event_id, seq, tenant_id)
-		select unnest($1::uuid[]), unnest($2::bigint[]), unnest($3::text[])`, ids, seqs, tenants)
+	ids.queueWrite(batch)
 	t.chains.queueWrite(batch)
 	t.derived.queueWrite(batch)
 	t.personal.queueWrite(batch)
