@@ -140,3 +140,23 @@ func TestAWriteErrorIsRetryable(t *testing.T) {
 	require.Equal(t, "3|3", l.Query(`select count(*), count(distinct span_id) from genai_ledger.events where event_type = 'model_call'`))
 	l.MustCLI("verify")
 }
+
+func TestEventsAreTheSameSealedOrHandedOff(t *testing.T) {
+	t.Parallel()
+	l := ledgertest.New(t)
+	restore := l.Backup()
+	requests := ledgertest.Recording(t, "otel-openai")
+	recordWith := func(exporters string) string {
+		collector := l.Collector(`{exporters: {debug: {}, genai_ledger: {checkpoints: {sign: false}}},
+			service: {pipelines: {traces: {exporters: ` + exporters + `}, logs: {exporters: ` + exporters + `}}}}`)
+		defer collector.Shutdown()
+		require.NoError(t, collector.Post(requests...))
+		const ledgers = `{exporter="genai_ledger"`
+		require.EqualValues(t, 20, collector.Metric("otelcol_exporter_sent_spans"+ledgers)+collector.Metric("otelcol_exporter_sent_log_records"+ledgers))
+		return l.Query(`select to_jsonb(e) - '{recorded_at,prev_row_hash,row_hash,receipt_hmac,user_id,vault}'::text[], user_id is null, vault is null
+			from genai_ledger.events e where event_type <> 'system' order by seq`)
+	}
+	handedOff := recordWith("[genai_ledger]")
+	restore()
+	require.Equal(t, handedOff, recordWith("[genai_ledger, debug]"))
+}

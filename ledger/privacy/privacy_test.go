@@ -89,6 +89,11 @@ func TestArgumentsKeepOnlyTheirShape(t *testing.T) {
 	require.Equal(t, `"<string>"`, shape("refund", "rm -rf /home/ana"))
 	require.JSONEq(t, `{"amount":1}`, shape("refund", `"{\"amount\":1}"`))
 
+	prose, escaped := strings.Repeat(`a \"b\" `, 400), strings.Repeat(`\u0061`, 200)
+	require.JSONEq(t, `{"to":"<string>","items":["<string>","`+strings.Repeat("a", 200)+`"],"amount":1}`,
+		shape("refund", `{"to":"`+prose+`","items":["`+prose+`","`+escaped+`"],"amount":1}`))
+	require.Regexp(t, `^\{("t_\w{24}":"<number>",?){2}\}$`, shape("refund", `{"`+prose+`" :1,"`+prose+`x":2}`), "long names stay apart")
+
 	long := shape("refund", `{"items":[`+strings.Repeat(`{"sku":1},`, 1000)+`{}],"amount":7}`)
 	require.Less(t, len(long), 1000)
 	require.Equal(t, "7", gjson.Get(long, "amount").Raw)

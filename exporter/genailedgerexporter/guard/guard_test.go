@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/collector/confmap/provider/yamlprovider"
 
 	"github.com/genai-ledger/genai-ledger/exporter/genailedgerexporter/guard"
+	"github.com/genai-ledger/genai-ledger/internal/handoff"
 )
 
 // resolve reads a set-up from testdata with changes merged over it, as the Collector does.
@@ -167,4 +168,30 @@ func TestStamp(t *testing.T) {
 	assert.NotEqual(t, vouched.Digest, stamp(append(filtered, "processors::filter/x::traces::span: ['true']")...).Digest)
 
 	assert.ErrorContains(t, guard.Stamp{Digest: plain.Digest, Process: "typed"}.Validate(), "`converters`")
+}
+
+func TestOnlyAProcessorThatFeedsLedgersAloneMayHandOff(t *testing.T) {
+	holds := func(setup string, changes ...string) bool {
+		conf, err := resolve(t, setup, changes...)
+		require.NoError(t, err, changes)
+		permit, _ := conf.Get("processors::genai_decision::" + handoff.PermitKey).(string)
+		return handoff.Permit(permit).Holds()
+	}
+	t.Setenv("GENAI_LEDGER_KEYRING", "k")
+	assert.True(t, holds("../../../../config"), "as shipped")
+
+	const keyrings = "{processors::genai_decision::keyring: k, exporters::genai_ledger::keyring: k}"
+	for change, want := range map[string]bool{
+		"{}": true,
+		"{exporters::genai_ledger/second::keyring: k, " + exporters + "[genai_ledger, genai_ledger/second]}": true,
+
+		"exporters::genai_ledger::keyring: another":                                                                   false,
+		exporters + "[genai_ledger, otlp_grpc/vendor]":                                                                false,
+		processors + "[genai_decision, memory_limiter]":                                                               false,
+		pipelines + "logs::exporters: [genai_ledger, debug]":                                                          false,
+		"{processors::genai_decision::guard: typed, " + exporters + "[genai_ledger, debug]}":                          false,
+		"{" + exporters + "[forward], " + pipelines + "traces/on: {receivers: [forward], exporters: [genai_ledger]}}": false,
+	} {
+		assert.Equal(t, want, holds("ledger", keyrings, change), change)
+	}
 }
