@@ -1,13 +1,17 @@
 package ledger
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"flag"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/uuid"
 	"github.com/gowebpki/jcs"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/mod/sumdb/tlog"
@@ -138,4 +142,26 @@ func TestCheckTenant(t *testing.T) {
 	for _, name := range []string{"", "..", "-x", "a/b", "a b", "a@b.example", "a\x00b", string(make([]byte, 65))} {
 		require.ErrorIs(t, CheckTenant(name), ErrBadTenant, name)
 	}
+}
+
+func TestTheFastPathsWriteWhatTheLibrariesDo(t *testing.T) {
+	for length := 1; length <= 26; length++ {
+		for at := range length {
+			for b := range 256 {
+				text := []byte(strings.Repeat("a", length))
+				text[at] = byte(b)
+				want, _ := jsontext.AppendQuote(nil, text)
+				if got := appendString(nil, string(text)); !bytes.Equal(got, want) {
+					t.Fatalf("%q is written as %s", text, got)
+				}
+			}
+		}
+	}
+	require.NoError(t, flag.Set("rapid.seed", "1"))
+	rapid.Check(t, func(t *rapid.T) {
+		at := time.UnixMicro(rapid.Int64Range(-1e17, 3e17).Draw(t, "time"))
+		require.Equal(t, at.UTC().Format("2006-01-02T15:04:05.000000Z"), string(appendTime(nil, at)))
+		id := ID(rapid.SliceOfN(rapid.Byte(), 16, 16).Draw(t, "id"))
+		require.Equal(t, uuid.UUID(id).String(), id.String())
+	})
 }

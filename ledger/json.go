@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 	"strconv"
@@ -24,29 +25,27 @@ func CleanText(text string) string {
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
 }
 
-// isPlainASCII says whether JSON takes text as it is. It tests eight bytes for each branch.
+// isPlainASCII says whether JSON takes text as it is. It tests eight bytes at a time.
 func isPlainASCII(text string) bool {
-	for ; len(text) >= 8; text = text[8:] {
-		if notPlain[text[0]]|notPlain[text[1]]|notPlain[text[2]]|notPlain[text[3]]|
-			notPlain[text[4]]|notPlain[text[5]]|notPlain[text[6]]|notPlain[text[7]] != 0 {
-			return false
+	const ones = 0x0101010101010101
+	var found uint64 // a byte's top bit is set if the byte is not ASCII, or if taking from it had to borrow
+	test := func(word uint64) {
+		found |= word | (word - ' '*ones) | ((word ^ '"'*ones) - ones) | ((word ^ '\\'*ones) - ones)
+	}
+	if len(text) < 8 {
+		word := uint64('a' * ones)
+		for i := range len(text) {
+			word = word<<8 | uint64(text[i])
 		}
+		test(word)
+	} else {
+		for rest := text; len(rest) > 8; rest = rest[8:] {
+			test(binary.LittleEndian.Uint64([]byte(rest[:8])))
+		}
+		test(binary.LittleEndian.Uint64([]byte(text[len(text)-8:])))
 	}
-	var seen byte
-	for i := range len(text) {
-		seen |= notPlain[text[i]]
-	}
-	return seen == 0
+	return found&(0x80*ones) == 0
 }
-
-var notPlain = func() (table [256]byte) {
-	for b := range table {
-		if b < ' ' || b >= utf8.RuneSelf || b == '"' || b == '\\' {
-			table[b] = 1
-		}
-	}
-	return table
-}()
 
 func appendString(dst []byte, text string) []byte {
 	if isPlainASCII(text) { // nearly every column and name

@@ -86,7 +86,8 @@ func (a *app) verifyLedger(ctx context.Context, options verify.Options) (err err
 			return err
 		}
 	}
-	debug.SetGCPercent(400) // a stream of rows leaves a few megabytes alive, and would be collected without pause
+	debug.SetGCPercent(400)                                      // a stream of rows leaves a few megabytes alive, and would be collected without pause
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), 200<<20)) // for when more is alive; a negative limit only reads it
 	var finish func()
 	var report *verify.Report
 	if options.Progress, finish = progress("Verifying rows"); db != nil {

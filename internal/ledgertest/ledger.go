@@ -153,6 +153,23 @@ func (l *Ledger) RequireIntact() {
 	report := l.Verify()
 	require.Empty(l.t, report.Breaks)
 	require.True(l.t, report.Intact)
+	require.NoError(l.t, store.Snapshot(l.t.Context(), l.DB, l.requireBothChecksAgree))
+}
+
+// requireBothChecksAgree runs the SQL that an intact ledger spares verify, and holds the screen to sparing it.
+func (l *Ledger) requireBothChecksAgree(tx pgx.Tx) error {
+	ctx := l.t.Context()
+	screen := store.NewScreen(ctx, tx, "")
+	for _, err := range screen.Over(store.Rows(ctx, tx, `order by tenant_id, seq`)) {
+		require.NoError(l.t, err)
+	}
+	require.NotContains(l.t, screen.Doubts(), store.CheckRuns)
+	if l.Query(`select 1 from genai_ledger.events e join genai_ledger.pruned_ranges p using (tenant_id) where e.seq <= through_seq`) == "" {
+		require.Empty(l.t, screen.Doubts())
+	}
+	faults, _, err := store.DerivedFaults(ctx, tx, []store.Check{store.CheckIDs, store.CheckRuns}, "", 10)
+	require.Empty(l.t, faults)
+	return err
 }
 
 // Place gives a break as "tenant first-last kind".

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -125,11 +126,11 @@ func readFile(files fs.FS, name string) ([]byte, error) {
 		return nil, fmt.Errorf("read the checkpoint store: %w", err)
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize))
-	if err != nil {
+	data := bytes.NewBuffer(make([]byte, 0, tileWidth*len(ledger.Hash{})+bytes.MinRead)) // a full tile in one read
+	if _, err := data.ReadFrom(io.LimitReader(file, maxFileSize)); err != nil {
 		return nil, fmt.Errorf("read the checkpoint store: %w", err)
 	}
-	return data, nil
+	return data.Bytes(), nil
 }
 
 // list returns the names in a folder, in order, without hidden and half-written files. A missing

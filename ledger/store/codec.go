@@ -94,10 +94,16 @@ func resultFormat(field *ledger.Field) int16 {
 	return pgtype.BinaryFormatCode
 }
 
+var fixedSizes = [...]int{ledger.KindInt: 8, ledger.KindTime: 8, ledger.KindBool: 1, ledger.KindID: 16, ledger.KindHash: 32}
+
 // decodeColumn sets a field from a value that is not NULL. It reports false for one that the writer
 // never stores, such as an empty string, which would otherwise pass for NULL.
 func decodeColumn(field *ledger.Field, e *ledger.Event, value string) bool {
-	if size := [...]int{ledger.KindInt: 8, ledger.KindTime: 8, ledger.KindBool: 1, ledger.KindID: 16, ledger.KindHash: 32}[field.Kind]; size != 0 && len(value) != size {
+	if field.Kind <= ledger.KindDecimal {
+		*field.Text(e) = value
+		return value != ""
+	}
+	if len(value) != fixedSizes[field.Kind] {
 		return false
 	}
 	switch field.Kind {
@@ -109,10 +115,8 @@ func decodeColumn(field *ledger.Field, e *ledger.Event, value string) bool {
 		*field.Bool(e) = ledger.BoolOf(value[0] != 0)
 	case ledger.KindID:
 		copy(field.ID(e)[:], value)
-	case ledger.KindHash:
-		copy(field.Hash(e)[:], value)
 	default:
-		*field.Text(e) = value
+		copy(field.Hash(e)[:], value)
 	}
 	return !field.IsNull(e)
 }

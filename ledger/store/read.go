@@ -60,15 +60,19 @@ func rowsOf(ctx context.Context, q Querier, table, clause string, args []any) it
 // decode fills the row, whose strings share one allocation. It returns the scratch buffer for reuse.
 func (r *Row) decode(values [][]byte, joined []byte) []byte {
 	*r = Row{}
-	for _, value := range values {
-		joined = append(joined, value...)
+	present := make([]int32, 0, 128)
+	for i, value := range values {
+		if value != nil {
+			present, joined = append(present, int32(i)), append(joined, value...)
+		}
 	}
 	rest := string(joined)
-	for i, value := range values {
-		if value != nil && !decodeColumn(ledger.Fields[i], &r.Event, rest[:len(value)]) {
+	for _, i := range present {
+		size := len(values[i])
+		if !decodeColumn(ledger.Fields[i], &r.Event, rest[:size]) {
 			r.Malformed = ledger.Fields[i].Name
 		}
-		rest = rest[len(value):]
+		rest = rest[size:]
 	}
 	return joined
 }
@@ -100,10 +104,22 @@ func Heads(ctx context.Context, q Querier) ([]Head, error) {
 	return pgx.CollectRows(rows, scanHead)
 }
 
-// RowTenants returns the tenants that rows name, with or without a head. It gives "" for NULL.
-func RowTenants(ctx context.Context, q Querier) ([]string, error) {
-	rows, _ := q.Query(ctx, `select coalesce(tenant_id, '') from genai_ledger.events group by tenant_id`)
-	return pgx.CollectRows(rows, pgx.RowTo[string])
+// RowCounts counts the rows of each tenant that rows name, with or without a head, and gives "" for NULL.
+// It reads the table itself, and no index.
+func RowCounts(ctx context.Context, q Querier) (map[string]int64, error) {
+	counts := map[string]int64{}
+	var tenant string
+	var count int64
+	rows, _ := q.Query(ctx, `select coalesce(tenant_id, ''), count(ctid) from genai_ledger.events group by 1`)
+	_, err := pgx.ForEachRow(rows, []any{&tenant, &count}, func() error { counts[tenant] = count; return nil })
+	return counts, err
+}
+
+// FirstSurplus returns the least seq that a tenant has twice or past its head, or else 0. It too uses no index.
+func FirstSurplus(ctx context.Context, q Querier, head Head) (seq int64, err error) {
+	err = q.QueryRow(ctx, `select coalesce(min(seq), 0) from (select seq + 0 as seq from genai_ledger.events where tenant_id || '' = $1
+		and ctid is not null group by 1 having count(*) > 1 or seq + 0 > $2) surplus`, head.Tenant, head.Seq).Scan(&seq)
+	return seq, err
 }
 
 // SeqOf returns the place that the table of ids gives an event. The error is pgx.ErrNoRows if none.

@@ -16,22 +16,40 @@ type DerivedFault struct {
 	Key    string
 }
 
-// DerivedFaults recomputes the derived tables of one tenant, or of all for "", and returns up to limit
-// faults from each check. The checks in schema/checks share no code with the writer, so that each is a
-// test of the other. Each is one statement, and so is right while writers run.
+// Check is a file in schema/checks, which recomputes some derived tables. These share no code with the
+// writer, so that each is a test of the other. Each is one statement, and so is right while writers run.
+type Check string
+
+// The checks that a Screen can stand in for.
+const (
+	CheckIDs  Check = "checks/event_ids.sql"
+	CheckRuns Check = "checks/traces.sql"
+)
+
+// OtherChecks lists the rest.
+func OtherChecks() (checks []Check) {
+	for _, name := range schemaFiles("checks") {
+		if check := Check(name); check != CheckIDs && check != CheckRuns {
+			checks = append(checks, check)
+		}
+	}
+	return checks
+}
+
+// DerivedFaults runs checks for one tenant, or for all with "", and returns up to limit faults from each.
 //
 // An auditor may not read people or the vault. For one, their checks are left out, and closed is true.
-func DerivedFaults(ctx context.Context, tx pgx.Tx, tenant string, limit int) (faults []DerivedFault, closed bool, err error) {
+func DerivedFaults(ctx context.Context, tx pgx.Tx, checks []Check, tenant string, limit int) (faults []DerivedFault, closed bool, err error) {
 	const prepare = `select row_security_active('genai_ledger.chains') and not has_table_privilege('genai_ledger.vault', 'select')
 		from set_config('work_mem', '64MB', true)`
 	if err := tx.QueryRow(ctx, prepare).Scan(&closed); err != nil {
 		return nil, false, err
 	}
-	for _, name := range schemaFiles("checks") {
+	for _, name := range checks {
 		if closed && (name == "checks/people.sql" || name == "checks/vault.sql") {
 			continue
 		}
-		check, err := schema.ReadFile(path.Join("schema", name))
+		check, err := schema.ReadFile(path.Join("schema", string(name)))
 		if err != nil {
 			return nil, false, err
 		}

@@ -5,14 +5,17 @@
 package store
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/genai-ledger/genai-ledger/ledger/keys"
@@ -22,6 +25,7 @@ const (
 	connectTimeout = 5 * time.Second
 	pingTimeout    = 2 * time.Second // for an idle connection, which a failover can leave hanging
 	minPoolSize    = 8
+	readBuffer     = 128 << 10 // the driver's own takes a system call for every ten rows
 )
 
 // Querier is a pool, a connection or a transaction.
@@ -50,6 +54,9 @@ func Connect(ctx context.Context, dsn string) (*pgxpool.Pool, error) {
 	}
 	if conn.ConnectTimeout == 0 {
 		conn.ConnectTimeout = connectTimeout
+	}
+	conn.BuildFrontend = func(r io.Reader, w io.Writer) *pgproto3.Frontend {
+		return pgproto3.NewFrontend(bufio.NewReaderSize(r, readBuffer), w)
 	}
 	return pgxpool.NewWithConfig(ctx, config)
 }

@@ -23,13 +23,26 @@ const (
 	basisRoot    = 'r'
 )
 
-// trace is a row of the traces table, as the transaction moves it on.
-type trace struct {
+// extent is where some rows of a trace lie, in time and on the chain.
+type extent struct {
 	startedAt, endedAt, firstRecordedAt time.Time
 	firstSeq, lastSeq, events           int64
 	lastEventID                         ledger.ID
-	inherited                           runContext
-	basis                               [len(runContext{})]byte
+}
+
+func extentOf(row *ledger.Event) extent {
+	end := row.EndedAt
+	if end.IsZero() {
+		end = row.Timestamp
+	}
+	return extent{row.Timestamp, end, row.RecordedAt, row.Seq.V, row.Seq.V, 1, row.EventID}
+}
+
+// trace is a row of the traces table, as the transaction moves it on.
+type trace struct {
+	extent
+	inherited runContext
+	basis     [len(runContext{})]byte
 
 	storedEvents    int64
 	storedInherited runContext
@@ -43,29 +56,26 @@ func (t *trace) asStored() trace {
 	return stored
 }
 
-func (t *trace) add(row *ledger.Event) {
-	end := row.EndedAt
-	if end.IsZero() {
-		end = row.Timestamp
-	}
-	if t.events == 0 {
-		t.startedAt, t.endedAt, t.firstRecordedAt, t.firstSeq = row.Timestamp, end, row.RecordedAt, row.Seq.V
-		t.basis = [...]byte{basisNone, basisNone, basisNone, basisNone}
-	}
-	t.startedAt = earliest(t.startedAt, row.Timestamp)
-	if end.After(t.endedAt) {
-		t.endedAt = end
-	}
-	t.events, t.lastSeq, t.lastEventID = t.events+1, row.Seq.V, row.EventID
+func (t *trace) add(row *ledger.Event) { t.take(extentOf(row), statedContext(row), row.IsRoot()) }
 
-	stated := statedContext(row)
+// take adds rows that all state the same, and end later on the chain than any before.
+func (t *trace) take(rows extent, stated runContext, onRoot bool) {
+	if t.events == 0 {
+		t.extent, t.basis = rows, [...]byte{basisNone, basisNone, basisNone, basisNone}
+	} else {
+		t.startedAt, t.firstRecordedAt = earliest(t.startedAt, rows.startedAt), earliest(t.firstRecordedAt, rows.firstRecordedAt)
+		if rows.endedAt.After(t.endedAt) {
+			t.endedAt = rows.endedAt
+		}
+		t.firstSeq, t.lastSeq, t.events, t.lastEventID = min(t.firstSeq, rows.firstSeq), rows.lastSeq, t.events+rows.events, rows.lastEventID
+	}
 	if t.stated == nil {
 		t.stated = map[runContext]struct{}{}
 	}
 	t.stated[stated] = struct{}{}
 	for i, value := range stated {
 		if value != "" {
-			t.inherit(i, value, row.IsRoot())
+			t.inherit(i, value, onRoot)
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -39,6 +38,8 @@ type run struct {
 	logs     map[string]*checkpoint.Log // nil for a tenant whose log is known and unusable
 	sessions map[string]string          // the session as each tenant that has it stores it
 	expected int64                      // rows, for the progress
+	counted  map[string]int64           // each tenant's rows in the table, if all tenants are checked
+	screen   *store.Screen              // nil in a partial check
 }
 
 // Ledger verifies the chains in a database against the checkpoint store. It is right while writers,
@@ -101,31 +102,11 @@ func (r *run) check(ctx context.Context) error {
 	if err := store.Snapshot(ctx, r.db, func(tx pgx.Tx) error { return r.openLogs(ctx, tx) }); err != nil {
 		return err
 	}
-	var derivedFaults []store.DerivedFault
-	var vaultClosed bool
-	var derivedErr error // kept apart, so that it does not cut short the rows, which may explain it
-	var derived sync.WaitGroup
-	derivedCtx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	if r.partial() {
 		remark(&r.report.NotChecked, "Rows outside this scope, and the derived tables.")
-	} else {
-		derived.Go(func() {
-			derivedErr = r.snapshot(derivedCtx, func(tx pgx.Tx) (err error) {
-				derivedFaults, vaultClosed, err = store.DerivedFaults(derivedCtx, tx, r.Tenant, maxBreaks)
-				return err
-			})
-		})
+		return r.snapshot(ctx, func(tx pgx.Tx) error { return r.checkChains(ctx, tx) })
 	}
-	err := r.snapshot(ctx, func(tx pgx.Tx) error { return r.checkChains(ctx, tx) })
-	if err != nil {
-		cancel()
-	}
-	if derived.Wait(); vaultClosed {
-		remark(&r.report.NotChecked, "The vault and who each pseudonym is, which this database user may not read.")
-	}
-	r.addDerived(derivedFaults)
-	return cmp.Or(err, derivedErr)
+	return r.checkWhole(ctx)
 }
 
 func (r *run) checkChains(ctx context.Context, tx pgx.Tx) error {
@@ -209,7 +190,8 @@ func (r *run) heads(ctx context.Context, tx pgx.Tx) (map[string]store.Head, erro
 	heads, err := store.Heads(ctx, tx)
 	if err == nil && r.Tenant == "" {
 		if tenants = nil; !r.partial() {
-			tenants, err = store.RowTenants(ctx, tx)
+			r.counted, err = store.RowCounts(ctx, tx)
+			tenants = slices.Collect(maps.Keys(r.counted))
 		}
 		tenants = slices.AppendSeq(slices.AppendSeq(tenants, maps.Keys(r.logs)), maps.Keys(r.recorded))
 	}
@@ -254,17 +236,4 @@ func (r *run) checkKeys(ctx context.Context, tx pgx.Tx) (lacked map[string]bool,
 		}
 	}
 	return lacked, nil
-}
-
-// addDerived leaves out tenants with a broken chain, whose derived tables differ as a consequence.
-func (r *run) addDerived(faults []store.DerivedFault) {
-	broken := r.report.brokenTenants()
-	for _, fault := range faults {
-		if !broken[fault.Tenant] || fault.Tenant == "" {
-			r.report.add(Break{
-				Tenant: fault.Tenant, Seq: fault.Seq, Kind: Derived,
-				Detail: fmt.Sprintf("the table %s does not match the signed rows at %q", fault.Table, fault.Key),
-			})
-		}
-	}
 }

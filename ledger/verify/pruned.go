@@ -70,7 +70,7 @@ func (r *run) passPruned(ctx context.Context, tx pgx.Tx, t *tenant) error {
 			t.tenant, t.since+1, p.ThroughSeq, p.LastRecordedAt.Format("2006-01-02"), p.Archive)
 	}
 	const clause = `where tenant_id = $1 and (seq > $2 or $2 = 0) and seq <= $3 order by seq`
-	if t.outcome.Restored, err = t.judgeEach(store.Rows(ctx, tx, clause, t.tenant, t.since, p.ThroughSeq)); err != nil {
+	if t.outcome.Restored, err = t.judgeEach(r.screen.Over(store.Rows(ctx, tx, clause, t.tenant, t.since, p.ThroughSeq))); err != nil {
 		return err
 	}
 	_, err = t.judgeEach(store.SystemRows(ctx, tx, clause, t.tenant, t.since, p.ThroughSeq))

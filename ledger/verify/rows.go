@@ -35,7 +35,7 @@ func (r *run) checkRows(ctx context.Context, tx pgx.Tx, t *tenant) error {
 		clause += fmt.Sprint(` and seq > `, t.Seq())
 	}
 	edited := map[int]ledger.Event{} // by their place in Breaks
-	for row, err := range store.Rows(ctx, tx, clause+` order by seq`, t.head.Tenant) {
+	for row, err := range readAhead(r.screen.Over(store.Rows(ctx, tx, clause+` order by seq`, t.head.Tenant))) {
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func (r *run) checkRows(ctx context.Context, tx pgx.Tx, t *tenant) error {
 			return err
 		}
 	}
-	return nil
+	return r.checkCount(ctx, tx, t)
 }
 
 // observe notes what a sound row says of the head, the signer and the anchors.

@@ -1,0 +1,69 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/genai-ledger/genai-ledger/ledger/store"
+)
+
+// checkWhole checks the chains and every derived table. The checks that need no rows from here run beside
+// the chains, and those that the screen leaves in doubt run after them.
+func (r *run) checkWhole(ctx context.Context) error {
+	var faults []store.DerivedFault
+	var vaultClosed bool
+	derivedCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	recompute := func(checks []store.Check) error {
+		return r.snapshot(derivedCtx, func(tx pgx.Tx) error {
+			found, closed, err := store.DerivedFaults(derivedCtx, tx, checks, r.Tenant, maxBreaks)
+			faults, vaultClosed = append(faults, found...), vaultClosed || closed
+			return err
+		})
+	}
+	var derivedErr error // kept apart, so that it does not cut short the rows, which may explain it
+	var beside sync.WaitGroup
+	beside.Go(func() { derivedErr = recompute(store.OtherChecks()) })
+	err := r.snapshot(ctx, func(tx pgx.Tx) error {
+		r.screen = store.NewScreen(ctx, tx, r.Tenant)
+		return r.checkChains(ctx, tx)
+	})
+	if err != nil {
+		cancel()
+	}
+	if beside.Wait(); err == nil && len(r.screen.Doubts()) > 0 {
+		err = recompute(r.screen.Doubts())
+	}
+	if vaultClosed {
+		remark(&r.report.NotChecked, "The vault and who each pseudonym is, which this database user may not read.")
+	}
+	r.addDerived(faults)
+	return cmp.Or(err, derivedErr)
+}
+
+// addDerived leaves out tenants with a broken chain, whose derived tables differ as a consequence.
+func (r *run) addDerived(faults []store.DerivedFault) {
+	broken := r.report.brokenTenants()
+	for _, fault := range faults {
+		if !broken[fault.Tenant] || fault.Tenant == "" {
+			r.report.add(Break{
+				Tenant: fault.Tenant, Seq: fault.Seq, Kind: Derived,
+				Detail: fmt.Sprintf("the table %s does not match the signed rows at %q", fault.Table, fault.Key),
+			})
+		}
+	}
+}
+
+// checkCount finds a row that was kept out of the index by which the chain is read. Queries can still show it.
+func (r *run) checkCount(ctx context.Context, tx pgx.Tx, t *tenant) error {
+	if len(t.Breaks) > 0 || r.counted[t.tenant] <= t.Rows+t.outcome.Restored {
+		return nil
+	}
+	seq, err := store.FirstSurplus(ctx, tx, t.head)
+	t.report(Break{Seq: seq, Kind: Inserted, Detail: "the table events has a row that its index hides"})
+	return err
+}
