@@ -50,7 +50,11 @@ func (s *suite) verify() {
 }
 
 func (t *target) fill(rows int64) throughput {
-	return t.load(plainSpans, clients, t.overHTTP, func() func(int64) bool { return func(sent int64) bool { return sent >= rows } })
+	return t.load(plainSpans, clients, t.overHTTP, upTo(rows))
+}
+
+func upTo(rows int64) func() func(int64) bool {
+	return func() func(int64) bool { return func(sent int64) bool { return sent >= rows } }
 }
 
 func (t *target) verifyRate() {

@@ -40,6 +40,16 @@ func (s *suite) wide() {
 	rate("Runs of one span", func(t *target) throughput {
 		return t.load(workload{spans: spansPerRequest, perRun: 1}, clients, t.overHTTP, s.timeIsUp)
 	})
+	rate("Runs that arrive in five requests", func(t *target) throughput {
+		return t.load(workload{spans: spansPerRequest, perRun: 5, spread: 5}, clients, t.overHTTP, s.timeIsUp)
+	})
+	rate("verify, with system prompts in the vault", func(t *target) throughput {
+		t.load(workload{spans: spansPerRequest, perRun: spansPerRun, systemPrompt: true}, clients, t.overHTTP, upTo(s.rows/10))
+		must(t.db.Exec(t.ctx, `vacuum analyze`))
+		check(t.CLI("checkpoint").Err())
+		elapsed, _, _ := t.measureCLI("verify")
+		return throughput{t.sent, elapsed}
+	})
 	rate("One-span requests from 500 clients", func(t *target) throughput { return t.load(workload{spans: 1, perRun: 1}, 500, t.overHTTP, s.timeIsUp) })
 	rate("4 KB of content, kept in the vault", func(t *target) throughput { return t.load(spansWithContent, clients, t.overHTTP, s.timeIsUp) },
 		`processors: {genai_decision: {vault: {content: true}}}`)

@@ -25,8 +25,10 @@ const (
 // own trace and session, and one of 10,000 users.
 type workload struct {
 	spans, perRun int
-	contentBytes  int // in each span
-	tenants       int // each request is one tenant's; 0 for the default tenant
+	contentBytes  int  // in each span
+	tenants       int  // each request is one tenant's; 0 for the default tenant
+	spread        int  // each run goes on through this many requests; 0 for one
+	systemPrompt  bool // on every model call
 }
 
 var (
@@ -90,6 +92,9 @@ func (w workload) attributes(random *rand.Rand, i int) map[string]any {
 		a["gen_ai.request.model"], a["gen_ai.response.model"], a["gen_ai.response.id"] = "gpt-4o", "gpt-4o-2024-08-06", "chatcmpl-"+callMark
 		a["gen_ai.request.temperature"], a["gen_ai.request.max_tokens"], a["gen_ai.response.finish_reasons"] = 0.2, 1024, []any{"tool_calls"}
 		a["gen_ai.usage.input_tokens"], a["gen_ai.usage.output_tokens"] = 200+random.IntN(4000), 10+random.IntN(500)
+		if w.systemPrompt {
+			a["gen_ai.system_instructions"] = "You answer questions about orders, and never promise a refund."
+		}
 	default:
 		a["gen_ai.operation.name"], a["gen_ai.tool.name"], a["gen_ai.tool.call.id"] = "execute_tool", fmt.Sprint("lookup_", step%5), "call_"+callMark
 		input, output, wrap = "gen_ai.tool.call.arguments", "gen_ai.tool.call.result", `{"limit":10,"query":"%s"}`
@@ -127,6 +132,7 @@ type generator struct {
 	random *rand.Rand
 	body   []byte
 	places map[string][]int
+	made   int
 }
 
 func (w workload) generator() *generator {
@@ -167,14 +173,16 @@ func (g *generator) next() []byte {
 		}
 	}
 	now := time.Now()
-	fill(traceMark, g.perRun, id)
+	if g.made++; (g.made-1)%max(g.spread, 1) == 0 {
+		fill(traceMark, g.perRun, id)
+		fill(sessionMark, g.perRun, hexID)
+		fill(userMark, 1, func() []byte { return fmt.Appendf(buf, "%05d", g.random.IntN(users)) })
+	}
 	fill(rootMark, g.perRun, id)
-	fill(sessionMark, g.perRun, hexID)
 	fill(spanMark, 1, id)
 	fill(callMark, 1, hexID)
 	fill(startMark, 1, clock(now.Add(-time.Second)))
 	fill(endMark, 1, clock(now))
-	fill(userMark, 1, func() []byte { return fmt.Appendf(buf, "%05d", g.random.IntN(users)) })
 	fill(tenantMark, 1, func() []byte { return fmt.Appendf(buf, "%04d", g.random.IntN(g.tenants)) })
 	return g.body
 }

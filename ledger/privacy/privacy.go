@@ -42,10 +42,11 @@ func New(keyring *keys.Keyring, config Config) (*Policy, error) {
 // between them, so it holds raw values, and must be dropped with the request.
 type Filter struct {
 	*Policy
-	received time.Time
-	people   map[scoped]ledger.Person
-	shared   map[scoped]string // the fingerprint of each shared text that a record already carries
-	safe     [128]string       // labels that the detector has passed, by their hash
+	received  time.Time
+	people    map[scoped]ledger.Person
+	shared    map[scoped]string // the fingerprint of each shared text that a record already carries
+	safe      [128]string       // labels that the detector has passed, by their hash
+	unchanged [][2]passage      // for each admitted column, the last two
 
 	// The step in hand.
 	keys   *keys.Tenant
@@ -63,7 +64,10 @@ type Filter struct {
 
 // NewFilter returns a filter for steps received now.
 func (p *Policy) NewFilter() *Filter {
-	return &Filter{Policy: p, received: time.Now(), people: map[scoped]ledger.Person{}, shared: map[scoped]string{}, tokens: map[string]bool{}}
+	return &Filter{
+		Policy: p, received: time.Now(), people: map[scoped]ledger.Person{}, shared: map[scoped]string{},
+		unchanged: make([][2]passage, len(admitted)), tokens: map[string]bool{},
+	}
 }
 
 // admitted are the columns that admit fills in. The rest are the ledger's own, or have a step to themselves.
@@ -81,9 +85,9 @@ func (f *Filter) Apply(step *ledger.Step, record *ledger.Record) {
 	f.identify(step.Turn)
 	f.setTimes(step)
 	f.notePeople()
-	for _, field := range admitted {
+	for i, field := range admitted {
 		if !field.IsNull(f.said) {
-			f.admit(field)
+			f.admitOrRepeat(field, &f.unchanged[i])
 		}
 	}
 	if !record.EventType.Reportable() {
@@ -117,6 +121,24 @@ func (f *Filter) identify(turn string) {
 		r.TraceID = digest(f.keys, 16, "trace of session\x00", f.said.SessionID, "\x00", turn)
 	} else {
 		r.TraceID = digest(f.keys, 16, "trace of event\x00", string(r.EventID[:]))
+	}
+}
+
+// passage is a text that went into a column unchanged, in a step with these people.
+type passage struct{ text, user, subject string }
+
+// admitOrRepeat spares the checks for a text that has just passed them, as most of a request's have. Two
+// columns are left out, since their rule depends on another: the actor, and an evaluation's action.
+func (f *Filter) admitOrRepeat(field *ledger.Field, last *[2]passage) {
+	if field.Kind > ledger.KindJSON || field.Rule == ledger.RuleActor || f.record.EventType == ledger.TypeEvaluation {
+		f.admit(field)
+		return
+	}
+	said, stored := passage{*field.Text(f.said), f.said.UserID, f.said.SubjectID}, field.Text(&f.record.Event)
+	if said == last[0] || said == last[1] {
+		*stored = said.text
+	} else if f.admit(field); *stored == said.text {
+		last[0], last[1] = said, last[0]
 	}
 }
 

@@ -27,9 +27,15 @@ func (all *placedIDs) add(row *ledger.Event) {
 func (all placedIDs) queueWrite(batch *pgx.Batch) {
 	slices.SortFunc(all, func(a, b placedID) int { return bytes.Compare(a.id[:], b.id[:]) })
 	ids, seqs, tenants := make([]pgtype.UUID, len(all)), make([]int64, len(all)), make([]string, len(all))
+	oneTenant := true
 	for i, row := range all {
 		ids[i], seqs[i], tenants[i] = pgtype.UUID{Bytes: row.id, Valid: true}, row.seq, row.tenant
+		oneTenant = oneTenant && row.tenant == all[0].tenant
 	}
-	batch.Queue(`insert into genai_ledger.event_ids (event_id, seq, tenant_id)
-		select unnest($1::uuid[]), unnest($2::bigint[]), unnest($3::text[])`, pgtype.FlatArray[pgtype.UUID](ids), seqs, tenants)
+	const insert = `insert into genai_ledger.event_ids (event_id, seq, tenant_id) select unnest($1::uuid[]), unnest($2::bigint[]), `
+	if oneTenant {
+		batch.Queue(insert+`$3::text`, pgtype.FlatArray[pgtype.UUID](ids), seqs, tenants[0])
+	} else {
+		batch.Queue(insert+`unnest($3::text[])`, pgtype.FlatArray[pgtype.UUID](ids), seqs, tenants)
+	}
 }

@@ -93,6 +93,7 @@ type Set struct {
 	byKey    map[string][]*binding
 	byEvent  map[string]map[string][]*binding
 	marks    map[string][]mark // by namespace
+	uses     map[string]keyUse // of each key in byKey
 }
 
 // dialectMask has a bit for each dialect of a Set.
@@ -122,7 +123,7 @@ func NewSet(mapping Mapping) (*Set, error) {
 	}
 	s := &Set{
 		dialects: append([]*dialect{custom}, builtIn...),
-		byKey:    map[string][]*binding{}, byEvent: map[string]map[string][]*binding{}, marks: map[string][]mark{},
+		byKey:    map[string][]*binding{}, byEvent: map[string]map[string][]*binding{}, marks: map[string][]mark{}, uses: map[string]keyUse{},
 	}
 	for i, d := range s.dialects {
 		bit := dialectMask(1) << i
@@ -148,6 +149,9 @@ func NewSet(mapping Mapping) (*Set, error) {
 		for _, prefix := range d.marks {
 			s.marks[namespace(prefix)] = append(s.marks[namespace(prefix)], mark{prefix, bit})
 		}
+	}
+	for key := range s.byKey {
+		s.uses[key] = s.useOf(key)
 	}
 	return s, nil
 }

@@ -39,22 +39,43 @@ func (r *Reader) takeName(name string) bool {
 	return mask != 0
 }
 
+// keyUse is what the dialects make of an attribute's key.
+type keyUse struct {
+	bindings []*binding
+	mask     dialectMask // of the dialects that it marks
+	indexed  []*binding  // of its pattern, if it has a numeric segment
+}
+
+func (s *Set) useOf(key string) keyUse {
+	use := keyUse{bindings: s.byKey[key], mask: s.marking(key)}
+	if use.mask != 0 {
+		var buffer [96]byte
+		if pattern := withoutIndexes(buffer[:0], key); pattern != nil {
+			use.indexed = s.byKey[string(pattern)]
+		}
+	}
+	return use
+}
+
 func (r *Reader) takeAttributes(attributes pcommon.Map) {
 	for key, value := range attributes.All() {
-		bindings := r.set.byKey[key]
-		if bindings != nil {
-			r.hits = append(r.hits, hit{bindings, value})
+		use, known := r.set.uses[key]
+		if !known {
+			use = r.set.useOf(key)
 		}
-		if mask := r.set.marking(key); mask != 0 {
-			r.active |= mask
-			r.marked = r.marked || bindings == nil || !bindings[0].field.isContext()
-			var buffer [96]byte
-			if pattern := withoutIndexes(buffer[:0], key); pattern != nil {
-				r.hits = append(r.hits, hit{r.set.byKey[string(pattern)], value})
-			}
-			if column, ok := strings.CutPrefix(key, appPrefix); ok {
-				r.stated = append(r.stated, statement{column, ledger.FieldNamed(column), value})
-			}
+		if use.bindings != nil {
+			r.hits = append(r.hits, hit{use.bindings, value})
+		}
+		if use.mask == 0 {
+			continue
+		}
+		r.active |= use.mask
+		r.marked = r.marked || use.bindings == nil || !use.bindings[0].field.isContext()
+		if use.indexed != nil {
+			r.hits = append(r.hits, hit{use.indexed, value})
+		}
+		if column, ok := strings.CutPrefix(key, appPrefix); ok {
+			r.stated = append(r.stated, statement{column, ledger.FieldNamed(column), value})
 		}
 	}
 }
