@@ -97,8 +97,8 @@ func kindOf(t reflect.Type) Kind {
 	panic(fmt.Sprintf("ledger: no column kind for %v", t))
 }
 
-// at is the package's one use of unsafe. Every event is walked several times on its way to the
-// database, and reflection there would cost more than the hashing.
+// at and IsNull are the package's only uses of unsafe. Every event is walked several times on its way
+// to the database, and reflection there would cost more than the hashing.
 func (f *Field) at(e *Event, kindMatches bool) unsafe.Pointer {
 	if !kindMatches {
 		panic("ledger: wrong accessor for the column's kind")

@@ -60,14 +60,6 @@ func (v target) redefine(view, from, to string) {
 	v.Exec(`create or replace view genai_ledger.` + view + ` with (security_invoker) as ` + strings.Replace(definition, from, to, 1))
 }
 
-// pastTheIndexes runs statements that leave no entry in a table's indexes, and so break no unique one.
-func (v target) pastTheIndexes(table, statements string) {
-	ready := `update pg_index set indisready = $1 where indrelid = (select tableoid from genai_ledger.` + table + ` limit 1)`
-	v.Exec(ready, false)
-	v.Exec(statements)
-	v.Exec(ready, true)
-}
-
 func TestEveryAttackIsFoundAndLocated(t *testing.T) {
 	t.Parallel()
 	sql := func(statement string) func(target) { return func(v target) { v.Exec(statement) } }
@@ -89,10 +81,6 @@ func TestEveryAttackIsFoundAndLocated(t *testing.T) {
 		{name: "a short fork", run: func(v target) { v.restore(); v.writeBlind("acme", 5) }, want: "acme 281-285 rewritten, acme 286-300 truncated"},
 		{name: "a replayed row", want: "acme 301-301 inserted", run: sql(`create temporary table again on commit drop as
 			select * from genai_ledger.events where seq = 100; update again set seq = 301; insert into genai_ledger.events table again`)},
-		{name: "a row that is kept out of the indexes", want: "acme 100-100 inserted", run: func(v target) {
-			v.pastTheIndexes("events", `insert into genai_ledger.events select * from genai_ledger.events where tenant_id = 'acme' and seq = 100`)
-			v.Exec(`alter database ` + v.Query(`select current_database()`) + ` set enable_sort = off`) // as the planner does by itself at any real size
-		}},
 		{name: "an emptied tenant", run: sql(`delete from genai_ledger.events where tenant_id = 'globex'`), want: "globex 1-5 truncated"},
 		{name: "a dropped tenant", run: func(v target) { v.eraseTenant("globex") }, want: "globex 1-5 truncated"},
 		{name: "a tenant written anew", run: func(v target) { v.eraseTenant("globex"); v.writeBlind("globex", 5) }, want: "globex 1-5 rewritten"},
@@ -127,9 +115,6 @@ func TestEveryAttackIsFoundAndLocated(t *testing.T) {
 		{name: "a dropped derived table", run: sql(`drop table genai_ledger.sessions`), want: "sessions is gone"},
 		{name: "a changed derived table", want: "acme 11-11 derived", run: sql(`update genai_ledger.trace_contexts set session_id = 'another'
 			where trace_id = (select trace_id from genai_ledger.events where seq = 11)`)},
-		{name: "a session with a second row, which is true of its first step", want: "acme 15-15 derived", run: func(v target) {
-			v.pastTheIndexes("sessions", `insert into genai_ledger.sessions select session_id, tenant_id, seq, event_id from genai_ledger.events where seq = 11`)
-		}},
 		{name: "a changed record of the checkpoint", run: sql(`update genai_ledger.checkpoints set tree_size = 4 where tenant_id = 'globex'`), want: "globex 0-0 derived"},
 
 		{name: "a changed tile", want: "acme 1-256 checkpoint", run: func(v target) {

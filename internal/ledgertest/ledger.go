@@ -163,11 +163,12 @@ func (l *Ledger) requireBothChecksAgree(tx pgx.Tx) error {
 	for _, err := range screen.Over(store.Rows(ctx, tx, `order by tenant_id, seq`)) {
 		require.NoError(l.t, err)
 	}
-	require.NotContains(l.t, screen.Doubts(), store.CheckRuns)
+	ids, runs := store.Check{File: store.CheckIDs}, store.Check{File: store.CheckRuns}
+	require.NotContains(l.t, screen.Remaining(), runs)
 	if l.Query(`select 1 from genai_ledger.events e join genai_ledger.pruned_ranges p using (tenant_id) where e.seq <= through_seq`) == "" {
-		require.Empty(l.t, screen.Doubts())
+		require.NotContains(l.t, screen.Remaining(), ids)
 	}
-	faults, _, err := store.DerivedFaults(ctx, tx, []store.Check{store.CheckIDs, store.CheckRuns}, "", 10)
+	faults, _, err := store.DerivedFaults(ctx, tx, []store.Check{ids, runs}, "", 10)
 	require.Empty(l.t, faults)
 	return err
 }

@@ -41,7 +41,7 @@ type readPins struct {
 }
 
 // Appender extends chains inside a transaction. It remembers only what saves a query: every fact that
-// a chain depends on is read again under the tenant's lock.
+// a chain depends on is read again, and holds under the tenant's lock.
 type Appender struct {
 	keyring *keys.Keyring
 	options Options
@@ -163,7 +163,7 @@ func (a *Appender) ensurePartitions(ctx context.Context, tx pgx.Tx, now time.Tim
 	return err
 }
 
-// prepare chooses the key for a locked chain's new rows, or says why it may have none.
+// prepare chooses the key for a chain's new rows, or says why it may have none.
 func (a *Appender) prepare(c *chain, pins Pins, now time.Time) (refusal error) {
 	if err := a.floors.check(c.head); err != nil {
 		return err

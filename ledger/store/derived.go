@@ -91,8 +91,8 @@ func (d *derived) queueRead(batch *pgx.Batch) {
 	}
 }
 
-// inherit takes the rows as a leader's commit will leave them.
-func (d *derived) inherit(leader *derived) {
+// adopt takes the rows as a leader's commit will leave them.
+func (d *derived) adopt(leader *derived) {
 	for key, t := range d.traces {
 		if theirs := leader.traces[key]; theirs != nil {
 			*t = theirs.asStored()

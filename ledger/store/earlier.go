@@ -29,8 +29,8 @@ type earlier struct {
 	spans map[spanKey]struct{}
 }
 
-// inherit takes in those of a leader's rows that a record repeats.
-func (e *earlier) inherit(leader *earlier, r *ledger.Record) {
+// adopt takes in those of a leader's rows that a record repeats.
+func (e *earlier) adopt(leader *earlier, r *ledger.Record) {
 	if _, ok := leader.ids[r.EventID]; ok {
 		e.ids[r.EventID] = struct{}{}
 	}
@@ -61,7 +61,7 @@ func (t *transaction) findEarlier(ctx context.Context) error {
 			known := trace != nil && trace.events > 0
 			if known || trace == nil || t.search == everyID {
 				if ids = append(ids, r.EventID); t.leader != nil {
-					t.earlier.inherit(t.leader.earlier, r)
+					t.earlier.adopt(t.leader.earlier, r)
 				}
 			}
 			if known && hasOwnSpanID(&r.Event) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -16,8 +17,11 @@ import (
 //
 // A follower sees the database and one leader. It therefore starts only after that leader's own has ended.
 
-// errOvertaken ends a follower whose leader failed, or was not the last to write.
-var errOvertaken = errors.New("another writer came between two groups")
+// leaderPatience bounds the wait for a leader that is stuck, during which no other tenant has a turn.
+const leaderPatience = time.Second
+
+// errCannotFollow sends a follower's group back to the queue.
+var errCannotFollow = errors.New("the group could not follow the one before it")
 
 // leader is a transaction whose rows are all signed, so that its state no longer changes.
 type leader struct {
@@ -31,14 +35,14 @@ func (l *leader) leads(tenant string) bool {
 	return l.chains[tenant] != nil && l.chains[tenant].refusal == nil
 }
 
-// inherit puts what the leader will commit over what was read, which may be from before or after that.
-func (t *transaction) inherit() {
+// adopt puts what the leader will commit over what was read, which may be from before or after that.
+func (t *transaction) adopt() {
 	for tenant, c := range t.chains {
 		c.head = t.leader.chains[tenant].head
 		c.read = c.head
 	}
-	t.derived.inherit(t.leader.derived)
-	t.personal.inherit(t.leader.personal)
+	t.derived.adopt(t.leader.derived)
+	t.personal.adopt(t.leader.personal)
 }
 
 // claim gives a follower the locks, if each chain is as its leader left it.
@@ -48,12 +52,12 @@ func (t *transaction) claim(ctx context.Context) error {
 	}
 	select {
 	case <-t.leader.ended:
-	case <-ctx.Done():
-		return ctx.Err()
+	case <-time.After(leaderPatience):
+		return errCannotFollow
 	}
 	committed := t.leader.committed
 	if t.leader = nil; !committed { // or each transaction would keep all before it alive
-		return errOvertaken
+		return errCannotFollow
 	}
 	found, batch := chains{}, new(pgx.Batch)
 	for tenant := range t.chains {
@@ -68,7 +72,7 @@ func (t *transaction) claim(ctx context.Context) error {
 	for tenant, c := range t.chains {
 		now := found[tenant]
 		if c.refusal != nil || now.refusal != nil || now.head.Halted || now.head.Seq != c.read.Seq || now.head.RowHash != c.read.RowHash {
-			return errOvertaken
+			return errCannotFollow
 		}
 	}
 	return nil

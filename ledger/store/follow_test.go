@@ -21,6 +21,7 @@ const groupRows = 2000
 // stalled is a leader that cannot finish, and a follower that has done all it can without the lock.
 type stalled struct {
 	*ledgertest.Ledger
+	writer           *store.Writer
 	release          func()
 	leader, follower func() (store.Result, error) // each waits for its Append
 }
@@ -47,7 +48,7 @@ func stall(t *testing.T, l *ledgertest.Ledger, first, second []*ledger.Record) s
 		awaitSession(t, l, until)
 		return func() (store.Result, error) { err := <-done; return result, err }
 	}
-	return stalled{l, release, send(first, `wait_event = 'relation'`),
+	return stalled{l, writer, release, send(first, `wait_event = 'relation'`),
 		send(second, `state = 'idle in transaction' and query ~ '^(copy|select s\.\*)'`)}
 }
 
@@ -166,4 +167,20 @@ func TestAFollowerStopsAtAHalt(t *testing.T) {
 	s.release()
 	_, err := s.follower()
 	require.ErrorIs(t, err, store.ErrHalted)
+}
+
+func TestAFollowerLeavesAStuckLeaderToGiveOthersATurn(t *testing.T) {
+	t.Parallel()
+	l := ledgertest.New(t)
+	records := ledgertest.ModelCalls("a", 2*groupRows)
+	known := ledgertest.ModelCalls("b", 1) // a resend, which the stall does not block
+	l.Append(known...)
+	s := stall(t, l, records[:groupRows], records[groupRows:])
+	leader := l.Query(`select xact_start from pg_stat_activity where datname = current_database() and wait_event = 'relation'`)
+	_, err := s.writer.Append(t.Context(), known...)
+	require.NoError(t, err)
+	require.Equal(t, leader, l.Query(`select xact_start from pg_stat_activity where datname = current_database() and wait_event = 'relation'`),
+		"the leader is still in its first attempt")
+	s.finish(t)
+	l.RequireIntact()
 }

@@ -47,8 +47,8 @@ type floor struct {
 	log  *checkpoint.Log
 }
 
-// check is called with the tenant's lock, when no checkpoint can be ahead of a sound head. A store that
-// cannot be read stops no writing: that is for the signer and verify to report.
+// check is right under the tenant's lock, when no checkpoint can be ahead of a sound head; a follower that it
+// refuses asks again there. A store that cannot be read stops no writing: the signer and verify report that.
 func (f *floors) check(head Head) error {
 	if head.Halted || f.dir != "" && f.behind(head) {
 		return fmt.Errorf("tenant %s: %w", head.Tenant, ErrHalted)

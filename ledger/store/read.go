@@ -17,6 +17,8 @@ type Row struct {
 	ledger.Event
 	// Malformed names a column whose value the writer could not have stored.
 	Malformed string
+	// Size is the bytes of its values.
+	Size int
 }
 
 var selectEvents, eventFormats = func() (string, pgx.QueryResultFormats) {
@@ -67,6 +69,7 @@ func (r *Row) decode(values [][]byte, joined []byte) []byte {
 		}
 	}
 	rest := string(joined)
+	r.Size = len(rest)
 	for _, i := range present {
 		size := len(values[i])
 		if !decodeColumn(ledger.Fields[i], &r.Event, rest[:size]) {
@@ -104,13 +107,13 @@ func Heads(ctx context.Context, q Querier) ([]Head, error) {
 	return pgx.CollectRows(rows, scanHead)
 }
 
-// RowCounts counts the rows of each tenant that rows name, with or without a head, and gives "" for NULL.
-// It reads the table itself, and no index.
-func RowCounts(ctx context.Context, q Querier) (map[string]int64, error) {
+// RowCounts counts the rows of one tenant or, with "", of each that rows name, head or no head. It gives
+// "" for NULL. It reads the table itself, and no index.
+func RowCounts(ctx context.Context, q Querier, only string) (map[string]int64, error) {
 	counts := map[string]int64{}
 	var tenant string
 	var count int64
-	rows, _ := q.Query(ctx, `select coalesce(tenant_id, ''), count(ctid) from genai_ledger.events group by 1`)
+	rows, _ := q.Query(ctx, `select coalesce(tenant_id, ''), count(ctid) from genai_ledger.events where $1 in ('', tenant_id || '') group by 1`, only)
 	_, err := pgx.ForEachRow(rows, []any{&tenant, &count}, func() error { counts[tenant] = count; return nil })
 	return counts, err
 }

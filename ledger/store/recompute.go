@@ -18,19 +18,25 @@ type DerivedFault struct {
 
 // Check is a file in schema/checks, which recomputes some derived tables. These share no code with the
 // writer, so that each is a test of the other. Each is one statement, and so is right while writers run.
-type Check string
+type Check struct {
+	File string
+	args []any // from $3 on
+}
 
-// The checks that a Screen can stand in for.
+// The files of the checks that a Screen spares or shortens.
 const (
-	CheckIDs  Check = "checks/event_ids.sql"
-	CheckRuns Check = "checks/traces.sql"
+	CheckIDs    = "checks/event_ids.sql"
+	CheckRuns   = "checks/traces.sql"
+	checkPeople = "checks/people.sql"
 )
+
+const checkVault = "checks/vault.sql"
 
 // OtherChecks lists the rest.
 func OtherChecks() (checks []Check) {
-	for _, name := range schemaFiles("checks") {
-		if check := Check(name); check != CheckIDs && check != CheckRuns {
-			checks = append(checks, check)
+	for _, file := range schemaFiles("checks") {
+		if file != CheckIDs && file != CheckRuns && file != checkPeople {
+			checks = append(checks, Check{File: file})
 		}
 	}
 	return checks
@@ -45,20 +51,20 @@ func DerivedFaults(ctx context.Context, tx pgx.Tx, checks []Check, tenant string
 	if err := tx.QueryRow(ctx, prepare).Scan(&closed); err != nil {
 		return nil, false, err
 	}
-	for _, name := range checks {
-		if closed && (name == "checks/people.sql" || name == "checks/vault.sql") {
+	for _, check := range checks {
+		if closed && (check.File == checkPeople || check.File == checkVault) {
 			continue
 		}
-		check, err := schema.ReadFile(path.Join("schema", string(name)))
+		query, err := schema.ReadFile(path.Join("schema", check.File))
 		if err != nil {
 			return nil, false, err
 		}
 		// Materialising hides the limit from the planner, which would otherwise plan for finding faults early.
-		sql := "with faults (tenant, seq, name, key) as materialized (\n" + string(check) +
+		sql := "with faults (tenant, seq, name, key) as materialized (\n" + string(query) +
 			") select coalesce(tenant, ''), coalesce(seq, 0), name, coalesce(key, '') from faults limit $2"
-		rows, _ := tx.Query(ctx, sql, tenant, limit)
+		rows, _ := tx.Query(ctx, sql, append([]any{tenant, limit}, check.args...)...)
 		if faults, err = pgx.AppendRows(faults, rows, pgx.RowToStructByPos[DerivedFault]); err != nil {
-			return nil, false, fmt.Errorf("run %s: %w", name, err)
+			return nil, false, fmt.Errorf("run %s: %w", check.File, err)
 		}
 	}
 	return faults, closed, nil

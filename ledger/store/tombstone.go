@@ -72,20 +72,20 @@ type erasures struct {
 
 func (e *erasures) queueRead(batch *pgx.Batch, wanted []string) {
 	e.wanted = wanted
-	e.queueEach(batch, func(t *Tombstone) error { e.note(t); return nil })
+	e.queueGenuine(batch, func(t *Tombstone) error { e.note(t); return nil })
 }
 
 // queueRecheck fails the batch if a tombstone has come since queueRead.
 func (e *erasures) queueRecheck(batch *pgx.Batch) {
-	e.queueEach(batch, func(t *Tombstone) error {
+	e.queueGenuine(batch, func(t *Tombstone) error {
 		if e.isNews(t) {
-			return errOvertaken
+			return errCannotFollow
 		}
 		return nil
 	})
 }
 
-func (e *erasures) queueEach(batch *pgx.Batch, each func(*Tombstone) error) {
+func (e *erasures) queueGenuine(batch *pgx.Batch, each func(*Tombstone) error) {
 	if len(e.wanted) == 0 {
 		return
 	}

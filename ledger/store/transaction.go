@@ -16,6 +16,7 @@ import (
 // transaction is one append to the chains of some tenants. It runs in four stages: lockAndRead takes
 // the locks and reads what the new rows depend on, findEarlier and admit pick the records that are new,
 // and write signs and stores them. A crash at any stage leaves nothing, since the commit comes last.
+// A follower takes its locks later, within write.
 type transaction struct {
 	strategy
 	tx    pgx.Tx
@@ -64,7 +65,7 @@ func (t *transaction) lockAndRead(ctx context.Context) error {
 		return fmt.Errorf("lock and read the chain: %w", err)
 	}
 	if t.leader != nil {
-		t.inherit()
+		t.adopt()
 	}
 	return nil
 }

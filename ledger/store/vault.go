@@ -84,8 +84,8 @@ func (p *personal) queueRead(batch *pgx.Batch) {
 	}
 }
 
-// inherit takes in the people, shared texts and tombstones that a leader's commit will add.
-func (p *personal) inherit(leader *personal) {
+// adopt takes in the people, shared texts and tombstones that a leader's commit will add.
+func (p *personal) adopt(leader *personal) {
 	for lookup, name := range p.people.pseudonyms {
 		p.people.pseudonyms[lookup] = cmp.Or(name, leader.people.pseudonyms[lookup])
 	}

@@ -214,7 +214,7 @@ func (w *Writer) run(group []*part) {
 func (w *Writer) follow(group []*part, leader *leader) {
 	if w.attempt(group, strategy{leader: leader}) != nil {
 		for _, p := range group {
-			p.err = errOvertaken
+			p.err = errCannotFollow
 		}
 	}
 	w.finish(group, 1)
@@ -229,7 +229,7 @@ func (w *Writer) finish(parts []*part, freedSlots int) {
 			delete(w.busy, p.tenant)
 		}
 		switch {
-		case errors.Is(p.err, errOvertaken):
+		case errors.Is(p.err, errCannotFollow):
 			w.waiting, w.followFrom = append(w.waiting, p), time.Now().Add(followerPause)
 		case RefusedWith(p.err, LockNotAvailable) && time.Since(p.queued) < groupTimeout:
 			w.waiting = append(w.waiting, p)

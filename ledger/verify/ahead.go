@@ -6,7 +6,7 @@ import (
 	"github.com/genai-ledger/genai-ledger/ledger/store"
 )
 
-const aheadRows, aheadBatches = 128, 24
+const aheadRows, aheadBytes, aheadBatches = 128, 256 << 10, 24
 
 // readAhead reads rows on a goroutine of its own, which has ended when the sequence does.
 func readAhead(rows iter.Seq2[*store.Row, error]) iter.Seq2[*store.Row, error] {
@@ -16,14 +16,16 @@ func readAhead(rows iter.Seq2[*store.Row, error]) iter.Seq2[*store.Row, error] {
 		go func() {
 			defer close(full)
 			var batch []store.Row
+			size := 0
 			for row, err := range rows {
 				if failure = err; err != nil {
 					break
 				}
-				if batch = append(batch, *row); len(batch) < aheadRows {
+				if batch, size = append(batch, *row), size+row.Size; len(batch) < aheadRows && size < aheadBytes {
 					continue
 				}
 				full <- batch
+				size = 0
 				select {
 				case <-stop:
 					return

@@ -12,7 +12,7 @@ import (
 )
 
 // checkWhole checks the chains and every derived table. The checks that need no rows from here run beside
-// the chains, and those that the screen leaves in doubt run after them.
+// the chains, and those that the screen leaves run after them.
 func (r *run) checkWhole(ctx context.Context) error {
 	var faults []store.DerivedFault
 	var vaultClosed bool
@@ -35,8 +35,8 @@ func (r *run) checkWhole(ctx context.Context) error {
 	if err != nil {
 		cancel()
 	}
-	if beside.Wait(); err == nil && len(r.screen.Doubts()) > 0 {
-		err = recompute(r.screen.Doubts())
+	if beside.Wait(); err == nil {
+		err = recompute(r.screen.Remaining())
 	}
 	if vaultClosed {
 		remark(&r.report.NotChecked, "The vault and who each pseudonym is, which this database user may not read.")

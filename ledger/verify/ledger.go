@@ -33,12 +33,13 @@ type run struct {
 	Options
 	db     *pgxpool.Pool
 	report *Report
+	began  time.Time // by the database's clock
 
 	recorded map[string]store.Recorded
 	logs     map[string]*checkpoint.Log // nil for a tenant whose log is known and unusable
 	sessions map[string]string          // the session as each tenant that has it stores it
 	expected int64                      // rows, for the progress
-	counted  map[string]int64           // each tenant's rows in the table, if all tenants are checked
+	counted  map[string]int64           // each tenant's rows in the table; nil in a partial check
 	screen   *store.Screen              // nil in a partial check
 }
 
@@ -99,6 +100,10 @@ func (r *run) check(ctx context.Context) error {
 	if readable, err := r.checkSchema(ctx); err != nil || !readable {
 		return err
 	}
+	var err error
+	if r.began, err = (store.Options{}).Now(ctx, r.db); err != nil {
+		return err
+	}
 	if err := store.Snapshot(ctx, r.db, func(tx pgx.Tx) error { return r.openLogs(ctx, tx) }); err != nil {
 		return err
 	}
@@ -129,12 +134,8 @@ func (r *run) checkChains(ctx context.Context, tx pgx.Tx) error {
 	if err := r.readHistory(ctx, tx, tenants); err != nil {
 		return err
 	}
-	now, err := store.Options{}.Now(ctx, tx)
-	if err != nil {
-		return err
-	}
 	for _, name := range slices.Sorted(maps.Keys(tenants)) {
-		if err := r.checkTenant(ctx, tx, tenants[name], now); err != nil {
+		if err := r.checkTenant(ctx, tx, tenants[name]); err != nil {
 			return err
 		}
 		delete(tenants, name)
@@ -143,7 +144,7 @@ func (r *run) checkChains(ctx context.Context, tx pgx.Tx) error {
 	return nil
 }
 
-func (r *run) checkTenant(ctx context.Context, tx pgx.Tx, t *tenant, now time.Time) (err error) {
+func (r *run) checkTenant(ctx context.Context, tx pgx.Tx, t *tenant) (err error) {
 	defer func() {
 		t.outcome.Rows, t.outcome.LastSeq = t.Rows, t.Seq()
 		r.report.Tenants, r.report.Unlisted = append(r.report.Tenants, t.outcome), r.report.Unlisted+t.Unlisted
@@ -160,7 +161,7 @@ func (r *run) checkTenant(ctx context.Context, tx pgx.Tx, t *tenant, now time.Ti
 	if err != nil {
 		return err
 	}
-	if since := t.outcome.UnsignedSince; !since.IsZero() && now.Sub(since) > SignerPatience {
+	if since := t.outcome.UnsignedSince; !since.IsZero() && r.began.Sub(since) > SignerPatience {
 		remark(&r.report.Warnings, "Nobody is signing for tenant %s: rows have waited for a checkpoint since %s. `genai-ledger checkpoint` signs now, or says why it cannot.",
 			t.tenant, since.Format(time.RFC3339))
 	}
@@ -188,12 +189,11 @@ func (r *run) heads(ctx context.Context, tx pgx.Tx) (map[string]store.Head, erro
 	}
 	tenants := []string{r.Tenant}
 	heads, err := store.Heads(ctx, tx)
-	if err == nil && r.Tenant == "" {
-		if tenants = nil; !r.partial() {
-			r.counted, err = store.RowCounts(ctx, tx)
-			tenants = slices.Collect(maps.Keys(r.counted))
-		}
-		tenants = slices.AppendSeq(slices.AppendSeq(tenants, maps.Keys(r.logs)), maps.Keys(r.recorded))
+	if err == nil && !r.partial() {
+		r.counted, err = store.RowCounts(ctx, tx, r.Tenant)
+	}
+	if r.Tenant == "" {
+		tenants = slices.Concat(slices.Collect(maps.Keys(r.counted)), slices.Collect(maps.Keys(r.logs)), slices.Collect(maps.Keys(r.recorded)))
 	}
 	byTenant := map[string]store.Head{}
 	for _, tenant := range tenants {

@@ -9,16 +9,21 @@ import (
 	"github.com/genai-ledger/genai-ledger/internal/handoff"
 )
 
-// permitHandoffs tells each decision processor whose records go nowhere but straight to the ledger that
-// it need not seal them.
+// permitHandoffs tells each decision processor whether its records go nowhere but straight to the ledger,
+// and so need no seal.
 func permitHandoffs(conf *confmap.Conf, cfg *collectorConfig) error {
 	permits := map[string]any{}
 	processors, _ := conf.Get("processors").(map[string]any)
 	for key := range processors {
 		var id component.ID
-		if id.UnmarshalText([]byte(key)) == nil && isDecision(id) && cfg.feedsOnlyLedgers(id) {
-			permits["processors::"+key+"::"+handoff.PermitKey] = string(handoff.NewPermit())
+		if id.UnmarshalText([]byte(key)) != nil || !isDecision(id) {
+			continue
 		}
+		var permit handoff.Permit
+		if cfg.feedsOnlyLedgers(id) {
+			permit = handoff.NewPermit()
+		}
+		permits["processors::"+key+"::"+handoff.PermitKey] = string(permit)
 	}
 	return conf.Merge(confmap.NewFromStringMap(permits))
 }
