@@ -36,6 +36,8 @@ func (s *suite) wide() {
 		return t.prepared("traces", "application/json", func(traces ptrace.Traces) []byte { return must(new(ptrace.JSONMarshaler).MarshalTraces(traces)) })
 	})
 	rate("Log records", func(t *target) throughput { return t.prepared("logs", "application/x-protobuf", asLogs) })
+	rate("Sealed between the processor and the exporter", func(t *target) throughput { return t.load(plainSpans, clients, t.overHTTP, s.timeIsUp) },
+		`{processors: {memory_limiter: {check_interval: 1h, limit_mib: 4096}}, service: {pipelines: {traces: {processors: [genai_decision, memory_limiter]}}}}`)
 	rate("Two collectors, one tenant", (*target).twoReplicas)
 	rate("Runs of one span", func(t *target) throughput {
 		return t.load(workload{spans: spansPerRequest, perRun: 1}, clients, t.overHTTP, s.timeIsUp)

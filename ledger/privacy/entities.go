@@ -60,7 +60,10 @@ func (f *Filter) detect(text string) {
 	f.found = f.detector.Find(f.found[:0], text, f.known...)
 	clear(f.tokens)
 	for _, e := range f.found {
-		f.addEntity(string(e.Type), text[e.Start:e.End], ledger.JSONFloat(e.Confidence))
+		if f.confidences[e.Confidence] == "" {
+			f.confidences[e.Confidence] = ledger.JSONFloat(e.Confidence)
+		}
+		f.addEntity(string(e.Type), text[e.Start:e.End], f.confidences[e.Confidence])
 	}
 }
 

@@ -51,3 +51,18 @@ func TestOrdinaryWordsAreNoNames(t *testing.T) {
 	require.NotContains(t, r.Action, "Quill")
 	require.Len(t, r.People, 1, "the user is still a pseudonym")
 }
+
+func TestALabelIsJudgedAnewForEachStep(t *testing.T) {
+	f := newFilter(t, Config{})
+	for range 2 {
+		require.Equal(t, "desk-jsmith", f.of(ledger.Step{Said: ledger.Claims{ToolName: "desk-jsmith"}}).ToolName)
+		require.Regexp(t, `^t_`, f.of(ledger.Step{Said: ledger.Claims{ToolName: "desk-jsmith", UserID: "jsmith"}}).ToolName)
+		require.Regexp(t, `^t_`, f.of(ledger.Step{Said: ledger.Claims{ToolName: "desk-jsmith", SubjectID: "jsmith"}}).ToolName)
+
+		require.Equal(t, "Answer Relevance", f.of(ledger.Step{Said: ledger.Claims{EventType: ledger.TypeEvaluation, Action: "Answer Relevance"}}).Action)
+		require.Regexp(t, `^vault:`, f.of(ledger.Step{Said: ledger.Claims{EventType: ledger.TypeDecision, Action: "Answer Relevance"}}).Action)
+
+		require.Equal(t, "jsmith", f.of(ledger.Step{Said: ledger.Claims{ActorType: ledger.ActorAgent, ActorID: "jsmith"}}).ActorID)
+		require.Empty(t, f.of(ledger.Step{Said: ledger.Claims{ActorType: ledger.ActorHuman, ActorID: "jsmith"}}).ActorID)
+	}
+}

@@ -42,11 +42,12 @@ func New(keyring *keys.Keyring, config Config) (*Policy, error) {
 // between them, so it holds raw values, and must be dropped with the request.
 type Filter struct {
 	*Policy
-	received  time.Time
-	people    map[scoped]ledger.Person
-	shared    map[scoped]string // the fingerprint of each shared text that a record already carries
-	safe      [128]string       // labels that the detector has passed, by their hash
-	unchanged [][2]passage      // for each admitted column, the last two
+	received    time.Time
+	people      map[scoped]ledger.Person
+	shared      map[scoped]string       // the fingerprint of each shared text that a record already carries
+	safe        [128]string             // labels that the detector has passed, by their hash
+	unchanged   [][2]passage            // for each admitted column, the last two
+	confidences map[float64]ledger.JSON // of which the detector has four
 
 	// The step in hand.
 	keys   *keys.Tenant
@@ -66,7 +67,7 @@ type Filter struct {
 func (p *Policy) NewFilter() *Filter {
 	return &Filter{
 		Policy: p, received: time.Now(), people: map[scoped]ledger.Person{}, shared: map[scoped]string{},
-		unchanged: make([][2]passage, len(admitted)), tokens: map[string]bool{},
+		unchanged: make([][2]passage, len(admitted)), confidences: map[float64]ledger.JSON{}, tokens: map[string]bool{},
 	}
 }
 

@@ -48,39 +48,48 @@ const findSpans = `select s.* from unnest($1::text[], $2::text[], $3::text[]) as
 		and e.tenant_id || '' = s.tenant_id -- keeps the planner off the chain's index
 		and e.source = 'span' and e.recorded_at >= $4 limit 1) e`
 
+func newEarlier(records int) *earlier {
+	return &earlier{make(map[ledger.ID]struct{}, records), make(map[spanKey]struct{}, records)}
+}
+
+func (e *earlier) queueIDs(batch *pgx.Batch, ids [][16]byte) {
+	if len(ids) > 0 {
+		var id [16]byte
+		queueEach(batch, `select event_id from genai_ledger.event_ids where event_id = any($1)`, []any{ids},
+			[]any{&id}, func() { e.ids[id] = struct{}{} })
+	}
+}
+
 // findEarlier is one round trip, or none if every trace is new. It looks for span ids only in the
 // partitions that can hold their traces.
 func (t *transaction) findEarlier(ctx context.Context) error {
-	var ids [][16]byte
 	var tenants, traces, spans []string
-	since, records := t.now, rowsIn(t.parts)
-	t.earlier = &earlier{make(map[ledger.ID]struct{}, records), make(map[spanKey]struct{}, records)}
-	for _, p := range t.parts {
-		for _, r := range p.records {
-			trace := t.derived.traces[tenantKey{r.TenantID, r.TraceID}]
-			known := trace != nil && trace.events > 0
-			if known || trace == nil || t.search == everyID {
-				if ids = append(ids, r.EventID); t.leader != nil {
-					t.earlier.adopt(t.leader.earlier, r)
-				}
-			}
-			if known && hasOwnSpanID(&r.Event) {
-				tenants, traces, spans = append(tenants, r.TenantID), append(traces, r.TraceID), append(spans, r.SpanID)
-				since = earliest(since, trace.firstRecordedAt)
-			}
+	var ids [][16]byte
+	since, batch := t.now, new(pgx.Batch)
+	for r := range t.records {
+		trace := t.derived.traces[tenantKey{r.TenantID, r.TraceID}]
+		if trace != nil && trace.events == 0 {
+			continue
 		}
+		if t.leader != nil {
+			t.earlier.adopt(t.leader.earlier, r)
+		}
+		if trace != nil && hasOwnSpanID(&r.Event) {
+			tenants, traces, spans = append(tenants, r.TenantID), append(traces, r.TraceID), append(spans, r.SpanID)
+			since = earliest(since, trace.firstRecordedAt)
+		}
+		ids = append(ids, r.EventID)
 	}
-	if len(ids) == 0 {
-		return nil
+	if t.search != everyID { // which lockAndRead has done
+		t.earlier.queueIDs(batch, ids)
 	}
-	batch := new(pgx.Batch)
-	var id [16]byte
-	queueEach(batch, `select event_id from genai_ledger.event_ids where event_id = any($1)`, []any{ids},
-		[]any{&id}, func() { t.earlier.ids[id] = struct{}{} })
 	if len(spans) > 0 {
 		var key spanKey
 		queueEach(batch, findSpans, []any{tenants, traces, spans, since},
 			[]any{&key.tenant, &key.trace, &key.span}, func() { t.earlier.spans[key] = struct{}{} })
+	}
+	if batch.Len() == 0 {
+		return nil
 	}
 	if err := t.tx.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("look for earlier copies: %w", err)

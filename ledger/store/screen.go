@@ -34,10 +34,10 @@ const maxScreenedPeople = 200_000
 func NewScreen(ctx context.Context, tx pgx.Tx, tenant string) *Screen {
 	s := &Screen{through: map[string]int64{}, ids: newMultiset(), runs: newRunScreen(), people: map[tenantKey]int64{}}
 	err := pgx.BeginFunc(ctx, tx, func(tx pgx.Tx) error {
-		if err := s.readIDs(ctx, tx, tenant); err != nil {
+		if err := s.runs.read(ctx, tx, tenant); err != nil {
 			return err
 		}
-		return s.runs.read(ctx, tx, tenant)
+		return s.readIDs(ctx, tx, tenant)
 	})
 	if err != nil {
 		s.idDoubt = true

@@ -40,16 +40,31 @@ type strategy struct {
 }
 
 func newTransaction(tx pgx.Tx, keyring *keys.Keyring, parts []*part, s strategy) *transaction {
-	return &transaction{strategy: s, tx: tx, parts: parts, chains: newChains(keyring, parts), derived: newDerived(), personal: newPersonal(keyring)}
+	return &transaction{
+		strategy: s, tx: tx, parts: parts,
+		chains: newChains(keyring, parts), earlier: newEarlier(rowsIn(parts)), derived: newDerived(), personal: newPersonal(keyring),
+	}
+}
+
+func (t *transaction) records(yield func(*ledger.Record) bool) {
+	for _, p := range t.parts {
+		for _, record := range p.records {
+			if !yield(record) {
+				return
+			}
+		}
+	}
 }
 
 // lockAndRead is one round trip. Each statement sees what was committed before it starts, so those
 // after the lock see all that the lock's last holder wrote.
 func (t *transaction) lockAndRead(ctx context.Context) error {
-	for _, p := range t.parts {
-		for _, record := range p.records {
-			t.derived.want(&record.Event)
-			t.personal.want(record)
+	var ids [][16]byte
+	for record := range t.records {
+		t.derived.want(&record.Event)
+		t.personal.want(record)
+		if t.search == everyID {
+			ids = append(ids, record.EventID)
 		}
 	}
 	batch := new(pgx.Batch)
@@ -59,6 +74,7 @@ func (t *transaction) lockAndRead(ctx context.Context) error {
 	}
 	batch.Queue(`lock table only genai_ledger.events in row exclusive mode`) // as a COPY to it would, before its partition
 	batch.Queue(`select clock_timestamp()`).QueryRow(func(row pgx.Row) error { return row.Scan(&t.now) })
+	t.earlier.queueIDs(batch, ids)
 	t.derived.queueRead(batch)
 	t.personal.queueRead(batch)
 	if err := t.tx.SendBatch(ctx, batch).Close(); err != nil {
