@@ -14,6 +14,7 @@ type tenantKey struct{ tenant, id string }
 // session is a row of the sessions table.
 type session struct {
 	lastEventID ledger.ID
+	stored      bool
 	lastSeq     int64 // zero until this transaction adds to it
 }
 
@@ -87,7 +88,7 @@ func (d *derived) queueRead(batch *pgx.Batch) {
 	if len(d.sessions) > 0 {
 		var last [16]byte
 		queueEach(batch, readSessions, keysOf(d.sessions), []any{&key.tenant, &key.id, &last},
-			func() { d.sessions[key].lastEventID = last })
+			func() { *d.sessions[key] = session{lastEventID: last, stored: true} })
 	}
 }
 
@@ -100,7 +101,7 @@ func (d *derived) adopt(leader *derived) {
 	}
 	for key, s := range d.sessions {
 		if theirs := leader.sessions[key]; theirs != nil {
-			s.lastEventID = theirs.lastEventID
+			*s = session{lastEventID: theirs.lastEventID, stored: theirs.stored || theirs.lastSeq > 0}
 		}
 	}
 }
@@ -118,18 +119,47 @@ func (d *derived) add(row *ledger.Event) (previous ledger.ID) {
 		if s.lastEventID != (ledger.ID{}) {
 			previous = s.lastEventID
 		}
-		*s = session{row.EventID, row.Seq.V}
+		s.lastEventID, s.lastSeq = row.EventID, row.Seq.V
 	}
 	return previous
 }
 
-func (d *derived) queueWrite(batch *pgx.Batch) {
-	d.queueTraces(batch)
-	d.queueContexts(batch)
-	d.queueSessions(batch)
+// share is some of a transaction's derived rows, by whether the read found them.
+type share struct{ stored, unstored bool }
+
+// onConflict leaves out the clause for rows that are all new, since it makes Postgres search each index twice.
+func (s share) onConflict(action string) string {
+	if !s.stored {
+		return ""
+	}
+	return " on conflict " + action
 }
 
-func (d *derived) queueTraces(batch *pgx.Batch) {
+func (s share) has(stored bool) bool { return stored && s.stored || !stored && s.unstored }
+
+// minNewTraces repay statements of their own.
+const minNewTraces = 40
+
+// queueWrite may count on the read if hopeful. Only a tampered table then refuses it, with a unique violation.
+func (d *derived) queueWrite(batch *pgx.Batch, hopeful bool) {
+	added := 0
+	for _, t := range d.traces {
+		if t.storedEvents == 0 {
+			added++
+		}
+	}
+	shares := []share{{stored: true, unstored: true}}
+	if hopeful && added >= minNewTraces {
+		shares = []share{{stored: true}, {unstored: true}}
+	}
+	for _, rows := range shares {
+		d.queueTraces(batch, rows)
+		d.queueContexts(batch, rows)
+		d.queueSessions(batch, rows)
+	}
+}
+
+func (d *derived) queueTraces(batch *pgx.Batch, rows share) {
 	var keys keyColumns
 	var inherited contextColumns
 	var starts, ends, recorded []time.Time
@@ -137,7 +167,7 @@ func (d *derived) queueTraces(batch *pgx.Batch) {
 	var lastIDs [][16]byte
 	var bases []string
 	for key, t := range d.traces {
-		if t.events > t.storedEvents {
+		if t.events > t.storedEvents && rows.has(t.storedEvents > 0) {
 			keys.add(key)
 			inherited.add(t.inherited)
 			starts, ends, recorded = append(starts, t.startedAt), append(ends, t.endedAt), append(recorded, t.firstRecordedAt)
@@ -152,21 +182,24 @@ func (d *derived) queueTraces(batch *pgx.Batch) {
 			events, last_event_id, basis, session_id, user_id, subject_id, correlation_id)
 		select * from unnest($1::text[], $2::text[], $3::timestamptz[], $4::timestamptz[], $5::timestamptz[], $6::bigint[], $7::bigint[],
 			$8::bigint[], $9::uuid[], $10::text[], array_replace($11::text[], '', null), array_replace($12::text[], '', null),
-			array_replace($13::text[], '', null), array_replace($14::text[], '', null))
-		on conflict (trace_id, tenant_id) do update set started_at = excluded.started_at, ended_at = excluded.ended_at,
+			array_replace($13::text[], '', null), array_replace($14::text[], '', null))`+
+		rows.onConflict(`(trace_id, tenant_id) do update set started_at = excluded.started_at, ended_at = excluded.ended_at,
 			last_seq = excluded.last_seq, events = excluded.events, last_event_id = excluded.last_event_id, basis = excluded.basis,
 			session_id = excluded.session_id, user_id = excluded.user_id, subject_id = excluded.subject_id,
-			correlation_id = excluded.correlation_id`,
+			correlation_id = excluded.correlation_id`),
 		keys.tenants, keys.ids, starts, ends, recorded, firsts, lasts, counts, lastIDs, bases,
 		inherited[0], inherited[1], inherited[2], inherited[3])
 }
 
 // queueContexts adds the new sets of stated values. Stored sets are resolved again only when what
 // their trace hands down has changed, which happens a few times at most.
-func (d *derived) queueContexts(batch *pgx.Batch) {
+func (d *derived) queueContexts(batch *pgx.Batch, rows share) {
 	var added, changed keyColumns
 	var stated, resolved contextColumns
 	for key, t := range d.traces {
+		if !rows.has(t.storedEvents > 0) {
+			continue
+		}
 		if t.storedEvents > 0 && t.inherited != t.storedInherited {
 			changed.add(key)
 		}
@@ -191,26 +224,25 @@ func (d *derived) queueContexts(batch *pgx.Batch) {
 				own_correlation_id, session_id, user_id, subject_id, correlation_id)
 			select * from unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[],
 				array_replace($7::text[], '', null), array_replace($8::text[], '', null),
-				array_replace($9::text[], '', null), array_replace($10::text[], '', null))
-			on conflict do nothing`,
+				array_replace($9::text[], '', null), array_replace($10::text[], '', null))`+rows.onConflict(`do nothing`),
 			added.tenants, added.ids, stated[0], stated[1], stated[2], stated[3], resolved[0], resolved[1], resolved[2], resolved[3])
 	}
 }
 
-func (d *derived) queueSessions(batch *pgx.Batch) {
+func (d *derived) queueSessions(batch *pgx.Batch, rows share) {
 	var keys keyColumns
 	var seqs []int64
 	var lastIDs [][16]byte
 	for key, s := range d.sessions {
-		if s.lastSeq > 0 {
+		if s.lastSeq > 0 && rows.has(s.stored) {
 			keys.add(key)
 			seqs, lastIDs = append(seqs, s.lastSeq), append(lastIDs, s.lastEventID)
 		}
 	}
 	if len(seqs) > 0 {
 		batch.Queue(`insert into genai_ledger.sessions (tenant_id, session_id, last_seq, last_event_id)
-			select * from unnest($1::text[], $2::text[], $3::bigint[], $4::uuid[])
-			on conflict (session_id, tenant_id) do update set last_seq = excluded.last_seq, last_event_id = excluded.last_event_id`,
+			select * from unnest($1::text[], $2::text[], $3::bigint[], $4::uuid[])`+
+			rows.onConflict(`(session_id, tenant_id) do update set last_seq = excluded.last_seq, last_event_id = excluded.last_event_id`),
 			keys.tenants, keys.ids, seqs, lastIDs)
 	}
 }

@@ -58,7 +58,7 @@ func reinstate(ctx context.Context, tx pgx.Tx, rows []ledger.Event) error {
 	}
 	writes := new(pgx.Batch)
 	ids.queueWrite(writes)
-	known.queueWrite(writes)
+	known.queueWrite(writes, false)
 	return tx.SendBatch(ctx, writes).Close()
 }
 

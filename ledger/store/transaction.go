@@ -134,7 +134,7 @@ func (t *transaction) write(ctx context.Context) error {
 	batch := new(pgx.Batch)
 	ids.queueWrite(batch)
 	t.chains.queueWrite(batch)
-	t.derived.queueWrite(batch)
+	t.derived.queueWrite(batch, t.search == idsOfKnownTraces)
 	t.personal.queueWrite(batch)
 	if err := t.tx.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("advance the chain: %w", err)

@@ -196,3 +196,13 @@ func TestAResendUnderAnotherTraceIsAResend(t *testing.T) {
 	require.Equal(t, store.Result{Committed: 1, Duplicates: 1}, l.Append(&again, step(3, false, "")))
 	l.RequireIntact()
 }
+
+func TestAMissingRowOfTracesStopsNoWrite(t *testing.T) {
+	t.Parallel()
+	l := ledgertest.New(t)
+	records := ledgertest.ModelCalls("a", 500)
+	l.Append(records[0])
+	l.Exec(`delete from genai_ledger.traces`) // its row of trace_contexts stays
+	require.Equal(t, store.Result{Committed: 499}, l.Append(records[1:]...))
+	require.False(t, l.Verify().Intact)
+}
