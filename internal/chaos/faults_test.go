@@ -54,6 +54,29 @@ func TestKill9(t *testing.T) {
 	}
 }
 
+func TestKill9WhileOneGroupFollowsAnother(t *testing.T) {
+	server := newServer(t)
+	s := newSystem(t, server)
+	c := s.addCollector()
+	s.largest = 3000
+	s.startLoad()
+	awaitFollower := func() {
+		s.Superuser.Reset()
+		eventually(t, "a COPY with no lock", func() bool {
+			return s.Query(`select 1 from pg_stat_activity where query like 'copy%' and state <> 'idle'
+				and pid not in (select pid from pg_locks where locktype = 'advisory')`) != ""
+		})
+	}
+	for range length(1, 20) {
+		awaitFollower()
+		s.killAndRestart(c)
+		awaitFollower()
+		require.NoError(t, server.Crash())
+		require.NoError(t, server.Recover())
+	}
+	s.compare()
+}
+
 // proxy puts toxiproxy between the collectors that start from now on and Postgres.
 func (s *system) proxy() *toxiproxy.Proxy {
 	zerolog.SetGlobalLevel(zerolog.Disabled)

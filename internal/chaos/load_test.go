@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -55,6 +56,7 @@ type load struct {
 	lastID  atomic.Uint64
 	answers [acknowledged + 1]atomic.Int64
 	content string // in each span
+	largest int    // spans in a batch of run; 0 for 40
 
 	mu      sync.Mutex
 	batches []*batch
@@ -150,7 +152,7 @@ func (l *load) run(transports []transport) {
 		l.senders.Go(func() {
 			random := rand.New(rand.NewPCG(*seed, sender))
 			for !l.stopped.Load() {
-				b, request := l.newBatch(1 + random.IntN(40))
+				b, request := l.newBatch(1 + random.IntN(cmp.Or(l.largest, 40)))
 				for again := true; again && !l.stopped.Load(); time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond) {
 					if l.send(b, request, transports[random.IntN(len(transports))]) == acknowledged {
 						again = random.IntN(10) == 0
