@@ -69,7 +69,7 @@ func (f *Field) appendValue(dst []byte, e *Event) []byte {
 	return append(dst, '"')
 }
 
-// appendTime writes 2006-01-02T15:04:05.000000Z, in half the time that package time takes.
+// appendTime writes 2006-01-02T15:04:05.000000Z without parsing a layout, since each row has three or more.
 func appendTime(dst []byte, t time.Time) []byte {
 	t = t.UTC()
 	year, month, day := t.Date()

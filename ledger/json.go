@@ -19,7 +19,7 @@ type JSON string
 
 // CleanText replaces what Postgres refuses: invalid UTF-8 and U+0000.
 func CleanText(text string) string {
-	if isPlainASCII(text) || utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
+	if utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
 		return text
 	}
 	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")

@@ -65,9 +65,12 @@ func (t *transaction) claim(ctx context.Context) error {
 	}
 	found.queueLock(batch, skipLocked)
 	found.queueRead(batch)
-	t.personal.erasures.queueRecheck(batch)
+	t.personal.erasures.queueRead(batch)
 	if err := t.tx.SendBatch(ctx, batch).Close(); err != nil {
 		return fmt.Errorf("lock the chain: %w", err)
+	}
+	if t.personal.erasures.news {
+		return errCannotFollow
 	}
 	for tenant, c := range t.chains {
 		now := found[tenant]

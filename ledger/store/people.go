@@ -22,11 +22,14 @@ type people struct {
 
 func newPeople() *people { return &people{pseudonyms: map[ledger.Hash]string{}} }
 
-const pseudonymLength = len("p_") + 2*12
+const (
+	pseudonymBytes  = 12
+	pseudonymLength = len("p_") + 2*pseudonymBytes
+)
 
 func pseudonym(secret []byte, lookup ledger.Hash, identity []byte) string {
 	sum := sha256.Sum256(slices.Concat(secret, lookup[:], identity))
-	return "p_" + hex.EncodeToString(sum[:12])
+	return "p_" + hex.EncodeToString(sum[:pseudonymBytes])
 }
 
 func (p *people) want(record *ledger.Record) {

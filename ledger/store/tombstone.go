@@ -68,46 +68,25 @@ type erasures struct {
 	wanted   []string
 	erasedAt map[tenantKey]time.Time // the latest for each key
 	added    []Tombstone
+	news     bool // the last read found one that was not known
 }
 
-func (e *erasures) queueRead(batch *pgx.Batch, wanted []string) {
-	e.wanted = wanted
-	e.queueGenuine(batch, func(t *Tombstone) error { e.note(t); return nil })
-}
-
-// queueRecheck fails the batch if a tombstone has come since queueRead.
-func (e *erasures) queueRecheck(batch *pgx.Batch) {
-	e.queueGenuine(batch, func(t *Tombstone) error {
-		if e.isNews(t) {
-			return errCannotFollow
-		}
-		return nil
-	})
-}
-
-func (e *erasures) queueGenuine(batch *pgx.Batch, each func(*Tombstone) error) {
-	if len(e.wanted) == 0 {
+// queueRead may be called again, to see whether a tombstone has come since.
+func (e *erasures) queueRead(batch *pgx.Batch) {
+	if e.news = false; len(e.wanted) == 0 {
 		return
 	}
-	batch.Queue(SelectTombstones+`where key = any($1)`, e.wanted).Query(func(rows pgx.Rows) error {
-		var t Tombstone
-		_, err := pgx.ForEachRow(rows, []any{&t.Tenant, &t.Key, &t.ErasedAt, &t.KeyID, &t.MAC}, func() error {
-			if !t.Genuine(e.keyring) {
-				return nil
-			}
-			return each(&t)
-		})
-		return err
+	var t Tombstone
+	queueEach(batch, SelectTombstones+`where key = any($1)`, []any{e.wanted}, []any{&t.Tenant, &t.Key, &t.ErasedAt, &t.KeyID, &t.MAC}, func() {
+		if t.Genuine(e.keyring) {
+			e.note(&t)
+		}
 	})
-}
-
-func (e *erasures) isNews(t *Tombstone) bool {
-	return t.ErasedAt.After(e.erasedAt[tenantKey{t.Tenant, t.Key}])
 }
 
 func (e *erasures) note(t *Tombstone) {
-	if e.isNews(t) {
-		e.erasedAt[tenantKey{t.Tenant, t.Key}] = t.ErasedAt
+	if key := (tenantKey{t.Tenant, t.Key}); t.ErasedAt.After(e.erasedAt[key]) {
+		e.erasedAt[key], e.news = t.ErasedAt, true
 	}
 }
 

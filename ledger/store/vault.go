@@ -74,7 +74,8 @@ func (p *personal) queueRead(batch *pgx.Batch) {
 		wanted = append(wanted, lookup.String())
 	}
 	slices.Sort(wanted) // as Postgres would, at a fraction of the cost
-	p.erasures.queueRead(batch, wanted)
+	p.erasures.wanted = wanted
+	p.erasures.queueRead(batch)
 	if len(p.texts) > 0 {
 		var key tenantKey
 		var digest string

@@ -109,13 +109,21 @@ func enableAdmission(conf *confmap.Conf, cfg *collectorConfig) error {
 	return conf.Merge(confmap.NewFromStringMap(map[string]any{"service::extensions": enabled}))
 }
 
-func stampExporters(conf *confmap.Conf, stamp Stamp) error {
-	exporters, _ := conf.Get("exporters").(map[string]any)
-	for key := range exporters {
+// componentsIn returns some of a section's components, by their keys as the user wrote them.
+func componentsIn(conf *confmap.Conf, section string, wanted func(component.ID) bool) map[string]component.ID {
+	found := map[string]component.ID{}
+	all, _ := conf.Get(section).(map[string]any)
+	for key := range all {
 		var id component.ID
-		if id.UnmarshalText([]byte(key)) != nil || id.Type().String() != ledgerType {
-			continue
+		if id.UnmarshalText([]byte(key)) == nil && wanted(id) {
+			found[key] = id
 		}
+	}
+	return found
+}
+
+func stampExporters(conf *confmap.Conf, stamp Stamp) error {
+	for key := range componentsIn(conf, "exporters", isLedger) {
 		stamped := confmap.New()
 		if err := stamped.Marshal(map[string]map[string]map[string]Stamp{"exporters": {key: {StampKey: stamp}}}); err != nil {
 			return err

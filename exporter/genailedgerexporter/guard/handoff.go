@@ -13,12 +13,7 @@ import (
 // and so need no seal.
 func permitHandoffs(conf *confmap.Conf, cfg *collectorConfig) error {
 	permits := map[string]any{}
-	processors, _ := conf.Get("processors").(map[string]any)
-	for key := range processors {
-		var id component.ID
-		if id.UnmarshalText([]byte(key)) != nil || !isDecision(id) {
-			continue
-		}
+	for key, id := range componentsIn(conf, "processors", isDecision) {
 		var permit handoff.Permit
 		if cfg.feedsOnlyLedgers(id) {
 			permit = handoff.NewPermit()

@@ -146,7 +146,7 @@ func (r *Reader) dialects(yield func(*dialect) bool) {
 // withoutIndexes appends key with N for each numeric segment. It returns nil if there is none.
 func withoutIndexes(dst []byte, key string) []byte {
 	digit := false
-	for i := range len(key) { // for every attribute, where ContainsAny would build its set each time
+	for i := range len(key) { // for each attribute with no binding, where ContainsAny would build its set each time
 		digit = digit || key[i]-'0' <= 9
 	}
 	if !digit {
